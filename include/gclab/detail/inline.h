@@ -1,0 +1,141 @@
+/* The operations that must cost no call. Each collector's gc_fast_paths.h, found through the
+   include path, may define any of these; what it leaves out costs nothing.
+
+   GC_ALLOC_FAST(m, size, shape)         a small object, or NULL; the default bumps a pointer
+   GC_WRITE_BARRIER(m, obj, slot, value) runs before a store, with the slot's address
+   GC_INIT_BARRIER(m, obj, slot, value)  the same for gc_init
+   GC_DISCARD(m, obj)                    frees at once
+   GC_SCANS_CONCURRENTLY                 slots are read while their owner runs
+   GC_PRECISE                            0 if dead objects may stay for ever */
+#ifndef GCLAB_DETAIL_INLINE_H
+#define GCLAB_DETAIL_INLINE_H
+
+#include "layout.h"
+
+gc_ref gc_alloc_slow(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes);
+void gc_safepoint_slow(gc_mutator *m);
+/* gc_publish, keeping `count` references alive and up to date. */
+void gc_publish_holding(gc_mutator *m, gc_ref *refs, size_t count);
+
+GC_INLINE gc_ref gc_bump(gc_mutator *m, size_t size, uint64_t header) {
+    gc_ref obj = (gc_ref)m->cursor;
+    uintptr_t end = (uintptr_t)obj + size;
+    if (GC_UNLIKELY(end > (uintptr_t)__atomic_load_n(&m->limit, __ATOMIC_RELAXED))) return NULL;
+    if (!obj) __builtin_unreachable(); /* lets the caller's test for NULL fold away */
+    m->cursor = (char *)end;
+    obj->word = header;
+    return obj;
+}
+
+/* The runtime and the spaces are compiled once for all collectors. */
+#ifndef GC_UNBOUND
+#include <gc_fast_paths.h>
+#endif
+
+#ifndef GC_ALLOC_FAST
+#define GC_ALLOC_FAST gc_bump
+#endif
+#ifndef GC_WRITE_BARRIER
+#define GC_WRITE_BARRIER(m, obj, slot, value) ((void)(m))
+#endif
+#ifndef GC_INIT_BARRIER
+#define GC_INIT_BARRIER(m, obj, slot, value) ((void)(m))
+#endif
+#ifdef GC_DISCARD
+#define GC_EXPLICIT_FREE 1
+#else
+#define GC_EXPLICIT_FREE 0
+#define GC_DISCARD(m, obj) ((void)(m), (void)(obj))
+#endif
+#ifndef GC_PRECISE
+#define GC_PRECISE 1
+#endif
+
+GC_INLINE gc_ref gc_alloc(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes) {
+    if (GC_LIKELY(refs < GC_SMALL_BYTES / 8 && bytes <= GC_SMALL_BYTES - 8 - 8 * refs)) {
+        size_t words = (bytes + 7) / 8;
+        gc_ref obj = GC_ALLOC_FAST(m, 8 * (1 + refs + words), gc_shape(tag, refs, words));
+        if (GC_LIKELY(obj)) return obj;
+    }
+    return gc_alloc_slow(m, tag, refs, bytes);
+}
+
+GC_INLINE bool gc_is_object(gc_ref value) { return value && !((uintptr_t)value & 7); }
+GC_INLINE uint8_t gc_tag(gc_ref obj) { return (uint8_t)obj->shape; }
+
+GC_INLINE size_t gc_ref_count(gc_ref obj) {
+    size_t refs = obj->shape >> GC_REFS_SHIFT & GC_COUNT_IN_PREFIX;
+    return GC_UNLIKELY(refs == GC_COUNT_IN_PREFIX) ? gc_prefix_of(obj)->refs : refs;
+}
+
+GC_INLINE size_t gc_byte_count(gc_ref obj) {
+    return obj->shape & GC_SHAPE_EPHEMERON ? 0 : 8 * gc_word_count(obj);
+}
+
+GC_INLINE void *gc_bytes(gc_ref obj) { return gc_slots(obj) + gc_ref_count(obj); }
+
+GC_INLINE gc_ref gc_load(gc_mutator *m, gc_ref obj, size_t slot) {
+    (void)m;
+    return gc_slots(obj)[slot];
+}
+
+GC_INLINE void gc_write_slot(gc_ref *slot, gc_ref value) {
+#ifdef GC_SCANS_CONCURRENTLY
+    /* A marker that finds the value must also find its header written. */
+    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+#else
+    *slot = value;
+#endif
+}
+
+GC_INLINE void gc_store(gc_mutator *m, gc_ref obj, size_t slot, gc_ref value) {
+    GC_WRITE_BARRIER(m, obj, gc_slots(obj) + slot, value);
+    gc_write_slot(gc_slots(obj) + slot, value);
+}
+
+GC_INLINE void gc_init(gc_mutator *m, gc_ref obj, size_t slot, gc_ref value) {
+    GC_INIT_BARRIER(m, obj, gc_slots(obj) + slot, value);
+    gc_write_slot(gc_slots(obj) + slot, value);
+}
+
+GC_INLINE void gc_discard(gc_mutator *m, gc_ref obj) { GC_DISCARD(m, obj); }
+
+GC_INLINE void gc_frame_push(gc_mutator *m, gc_frame *frame, gc_ref *slots, size_t count) {
+    frame->prev = m->frames;
+    frame->slots = slots;
+    frame->count = count;
+#pragma GCC diagnostic push
+#if __GNUC__ >= 12
+#pragma GCC diagnostic ignored "-Wdangling-pointer" /* gc_frame_pop takes it out again */
+#endif
+    m->frames = frame;
+#pragma GCC diagnostic pop
+}
+
+GC_INLINE void gc_frame_pop(gc_mutator *m, gc_frame *frame) { m->frames = frame->prev; }
+
+GC_INLINE void gc_safepoint(gc_mutator *m) {
+    if (GC_UNLIKELY(gc_signalled(m))) gc_safepoint_slow(m);
+}
+
+GC_INLINE gc_ref gc_atomic_load(gc_mutator *m, gc_ref obj, size_t slot) {
+    (void)m;
+    return __atomic_load_n(gc_slots(obj) + slot, __ATOMIC_SEQ_CST);
+}
+
+GC_INLINE void gc_atomic_store(gc_mutator *m, gc_ref obj, size_t slot, gc_ref value) {
+    gc_ref held[] = {obj, value};
+    gc_publish_holding(m, held, 2);
+    GC_WRITE_BARRIER(m, held[0], gc_slots(held[0]) + slot, held[1]);
+    __atomic_store_n(gc_slots(held[0]) + slot, held[1], __ATOMIC_SEQ_CST);
+}
+
+GC_INLINE bool gc_atomic_cas(gc_mutator *m, gc_ref obj, size_t slot, gc_ref old, gc_ref value) {
+    gc_ref held[] = {obj, value, old};
+    gc_publish_holding(m, held, 3);
+    GC_WRITE_BARRIER(m, held[0], gc_slots(held[0]) + slot, held[1]);
+    return __atomic_compare_exchange_n(gc_slots(held[0]) + slot, &held[2], held[1], false,
+                                       __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+#endif
