@@ -1,0 +1,69 @@
+# Installing, uninstalling and the source tarball.
+
+PREFIX ?= /usr/local
+VERSION := $(strip $(file <VERSION))
+ABSOLUTE_PREFIX = $(shell realpath -ms -- '$(patsubst ~/%,$(HOME)/%,$(PREFIX))')
+DEST = $(DESTDIR)$(ABSOLUTE_PREFIX)
+
+# What the installed harness builds from, and its manual.
+INSTALLED_TREE := $(wildcard gclab VERSION LICENSE README.md .clang-format mk/build.mk \
+	include runtime spaces collectors mutators workloads harness docs)
+MANUAL_PAGE := share/man/man1/gclab.1
+BASH_COMPLETION := share/bash-completion/completions/gclab
+GENERATE = PYTHONPATH=harness $(PYTHON) -B -m gclab.manual
+
+folder_of = $(lastword $(filter %/$(1),$(COLLECTOR_DIRS) $(EXTRA_COLLECTORS)))
+
+.PHONY: install install-libraries install-headers install-command uninstall dist
+
+install: setup-bench ## install the command, headers and libraries (PREFIX, DESTDIR)
+	@$(MAKE) $(IN_PARALLEL) install-libraries install-command
+	@echo 'Installed gclab $(VERSION) in $(DEST)'
+
+install-libraries: $(COLLECTORS:%=install-library-%) ## only headers and libraries (COLLECTORS)
+
+install-headers:
+	@install -D -m 644 -t '$(DEST)/include/gclab' include/gclab/*.h
+	@install -D -m 644 -t '$(DEST)/include/gclab/detail' include/gclab/detail/*.h
+
+# A collector's folder joins the program's include path, so it gets only the headers that
+# <gclab/gc.h> reads: a private one could hide one of the program's own.
+install-library-%: $(OUT)/%/flags install-headers
+	@echo '  INSTALL gclab-$*'
+	@install -D -m 644 -t '$(DEST)/lib' $(LIBRARY_$*)
+	@install -D -m 644 -t '$(DEST)/include/gclab/collectors/$*' \
+		$(filter $(call folder_of,$*)/%, \
+			$(shell $(CC) -MM -Iinclude -I$(call folder_of,$*) include/gclab/gc.h))
+	@install -d '$(DEST)/lib/pkgconfig'
+	@printf '%s\n' 'prefix=$(subst $() ,\ ,$(ABSOLUTE_PREFIX))' \
+		'includedir=$${prefix}/include' 'libdir=$${prefix}/lib' '' \
+		'Name: gclab-$*' 'Description: The $* collector behind the gclab interface' \
+		'Version: $(VERSION)' \
+		'Cflags: -I$${includedir} -I$${includedir}/gclab/collectors/$* -pthread' \
+		'Libs: -L$${libdir} -lgclab-$* $(LIBS_$*) -pthread' \
+		| install -m 644 /dev/stdin '$(DEST)/lib/pkgconfig/gclab-$*.pc'
+
+install-command:
+	@echo '  INSTALL gclab'
+	@rm -rf '$(DEST)/share/gclab'
+	@install -d '$(DEST)/bin' '$(DEST)/share/gclab' $(BUILD)
+	@tar -cf $(BUILD)/tree.tar --exclude=__pycache__ --mode=u+rw,go=rX $(INSTALLED_TREE)
+	@tar -xpf $(BUILD)/tree.tar --no-same-owner -C '$(DEST)/share/gclab'
+	@chmod 755 '$(DEST)/share/gclab/mk'
+	@ln -sf ../share/gclab/gclab '$(DEST)/bin/gclab'
+	@$(GENERATE) man > $(BUILD)/gclab.1
+	@$(GENERATE) bash > $(BUILD)/gclab.bash
+	@install -D -m 644 $(BUILD)/gclab.1 '$(DEST)/$(MANUAL_PAGE)'
+	@install -D -m 644 $(BUILD)/gclab.bash '$(DEST)/$(BASH_COMPLETION)'
+
+uninstall: ## remove what `make install` put under the same PREFIX and DESTDIR
+	rm -rf '$(DEST)/include/gclab' '$(DEST)/share/gclab'
+	rm -f '$(DEST)/bin/gclab' '$(DEST)/$(MANUAL_PAGE)' '$(DEST)/$(BASH_COMPLETION)'
+	rm -f '$(DEST)'/lib/libgclab-*.a '$(DEST)'/lib/pkgconfig/gclab-*.pc
+
+dist: ## pack the files that git tracks into build/gclab-VERSION.tar.gz
+	@mkdir -p $(BUILD)
+	@git ls-files -z > $(BUILD)/dist-files
+	@tar -czf $(BUILD)/gclab-$(VERSION).tar.gz --owner=0 --group=0 --numeric-owner \
+		--transform='flags=r;s,^,gclab-$(VERSION)/,' --null -T $(BUILD)/dist-files
+	@echo $(BUILD)/gclab-$(VERSION).tar.gz
