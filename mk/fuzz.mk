@@ -1,6 +1,6 @@
 # libFuzzer targets. tests/fuzz/NAME.c defines LLVMFuzzerTestOneInput and is linked with a
 # collector and mutators/support. Beside it may stand NAME.dict and a folder NAME/ of inputs to
-# start from. A line `/* Sources: FILE... */` in it names more C files to compile in.
+# start from. A line `// Sources: FILE...` in it names more C files to compile in.
 
 FUZZERS ?= $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 60
@@ -9,7 +9,7 @@ FUZZ_OUT := $(BUILD)/fuzz/$(FUZZ_COLLECTOR)
 
 VARIANT_SETTINGS_fuzz := VARIANT=fuzz CC=clang \
 	CFLAGS='$(VARIANT_FLAGS_asan) -fsanitize=fuzzer-no-link'
-fuzz_sources = $(wildcard $(shell sed -n 's,^/\* Sources: \(.*\) \*/$$,\1,p' tests/fuzz/$(1).c))
+fuzz_sources = $(wildcard $(shell sed -n 's,^// Sources: ,,p' tests/fuzz/$(1).c))
 
 .PHONY: fuzz
 
