@@ -1,0 +1,1 @@
+"""The harness behind the `gclab` command: it builds, runs, measures and reports."""

@@ -1,0 +1,123 @@
+"""Building programs on demand with mk/build.mk.
+
+Users' paths never reach make or a shell: a collector's folder is linked under a safe name, and a
+user's C file goes straight to the compiler. One lock for each variant lets several gclab processes
+share a build folder.
+"""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from gclab import files, paths
+from gclab.collectors import Collector
+from gclab.errors import Failure, UsageError
+from gclab.files import Json
+
+# An enclosing make's job server and options are not ours.
+_MAKE_STATE = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES")
+
+
+def program(collector: Collector, name: str, variant: str = "release") -> Path:
+    """The program of mutators/NAME, built for this collector and up to date."""
+    return programs([collector], [name], variant)[collector, name]
+
+
+def programs(collectors: Iterable[Collector], names: Iterable[str],
+             variant: str = "release") -> dict[tuple[Collector, str], Path]:
+    """Builds each program for each collector, with one parallel make."""
+    names = list(names)
+    targets = {(collector, name): _folder(collector, variant) / "bin" / name
+               for collector in collectors for name in names}
+    _make(list(targets.values()), {collector for collector, _ in targets}, variant)
+    workspace = paths.workspace()
+    return {key: workspace / target for key, target in targets.items()}
+
+
+def describe(collector: Collector) -> Json:
+    """What the collector says of itself: summary, traits, thread models, phases and options."""
+    return descriptions([collector])[collector]
+
+
+def descriptions(collectors: Iterable[Collector]) -> dict[Collector, Json]:
+    return {collector: dict(ask(path))
+            for (collector, _), path in programs(collectors, ["describe"]).items()}
+
+
+def ask(binary: Path, *arguments: str) -> list[Json] | Json:
+    """The JSON that a built program prints about itself."""
+    answer = subprocess.run([binary, *arguments], capture_output=True, check=False)
+    try:
+        value: list[Json] | Json = json.loads(answer.stdout)
+    except ValueError:
+        raise Failure(f"{binary} printed no JSON (exit status {answer.returncode})") from None
+    return value
+
+
+def toolchain(collector: Collector, variant: str = "release") -> list[list[str]]:
+    """The words of the compiler, its flags and the linker's, to be run in the workspace."""
+    target = _folder(collector, variant) / "flags"
+    _make([target], [collector], variant)
+    lines = (paths.workspace() / target).read_text(encoding="utf-8").splitlines()
+    return [shlex.split(line) for line in lines]
+
+
+def user_program(collector: Collector, source: Path, variant: str = "release") -> Path:
+    """Compiles a C file with its own main. Never cached: it may include any other file."""
+    compiler, flags, libraries = toolchain(collector, variant)
+    source = source.resolve()
+    binary = paths.workspace() / _folder(collector, variant) / "user" / paths.safe_name(source)
+    binary.parent.mkdir(exist_ok=True)
+    with files.locked(_lock(variant)), files.replacing(binary) as partial:
+        command = [*compiler, *flags, "-x", "c", str(source), "-x", "none", *libraries,
+                   "-o", str(partial)]
+        _compile(command, UsageError(f"{source} does not compile with {collector.name}"))
+    return binary
+
+
+def frozen(binary: Path) -> Path:
+    """A copy, named by its content, that a rebuild during a long experiment cannot change."""
+    with files.locked(_lock("release")):
+        copy = paths.scratch("frozen") / files.digest(binary)
+        if not copy.exists():
+            with files.replacing(copy) as partial:
+                shutil.copy(binary, partial)
+    return copy
+
+
+def _folder(collector: Collector, variant: str) -> Path:
+    return Path("build", variant, collector.build_name)
+
+
+def _lock(variant: str) -> Path:
+    return paths.scratch("locks") / variant
+
+
+def _make(targets: Sequence[Path], collectors: Iterable[Collector], variant: str) -> None:
+    if not targets:
+        return
+    external = [collector for collector in collectors if collector.is_external]
+    for collector in external:
+        paths.link(paths.scratch("external") / collector.build_name, collector.folder)
+    links = " ".join(f"build/external/{collector.build_name}" for collector in external)
+    command = ["make", "-f", "mk/build.mk", f"-j{len(os.sched_getaffinity(0))}", "BUILD=build",
+               f"VARIANT={variant}", f"EXTRA_COLLECTORS={links}", *map(str, targets)]
+    blame = UsageError if external else Failure
+    with files.locked(_lock(variant)):
+        _compile(command, blame("the build failed; the compiler's messages are above"))
+
+
+def _compile(command: Sequence[str], failure: Failure) -> None:
+    """Runs a build tool, passing on its warnings and errors but not its progress."""
+    environment = {key: value for key, value in os.environ.items() if key not in _MAKE_STATE}
+    done = subprocess.run(command, cwd=paths.workspace(), env=environment, check=False,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, encoding="utf-8", errors="replace")
+    sys.stderr.write(done.stderr)
+    if done.returncode:
+        raise failure

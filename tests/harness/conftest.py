@@ -1,0 +1,30 @@
+"""Fixtures that the harness's tests share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "harness"))
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The checkout."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def gclab():
+    """Runs ./gclab as a user would, and checks its exit status unless `status` is None."""
+    def run(*arguments, status=0, timeout=600, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run([ROOT / "gclab", *map(str, arguments)], capture_output=True,
+                              text=True, timeout=timeout, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
+    return run
