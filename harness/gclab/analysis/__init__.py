@@ -1,0 +1,1 @@
+"""From event logs and run records to figures: docs/method.md defines each one."""

@@ -1,0 +1,152 @@
+"""Reduces one run's event log to the kilobyte of figures that its record keeps.
+
+docs/method.md lists the keys. The ranks and windows below are part of the results format.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from gclab.analysis import eventlog, latency
+from gclab.analysis.eventlog import EventLog, Integers, Kind, Records
+from gclab.analysis.utilisation import Pauses
+from gclab.files import Json
+
+PAUSE_RANKS = (0, 25, 50, 75, 90, 99, 99.9, 100)
+LATENCY_RANKS = (50, 90, 99, 99.9, 99.99, 100)
+WINDOWS_NS = tuple(step * 10**power for power in range(4, 12) for step in (1, 2, 5))
+TIMELINE_SLICES = 16
+PER_MILLE = 1000
+
+
+def summarise(log_path: Path | str) -> Json:
+    """The figures of one run. Raises BadLog if the file is missing or is no event log."""
+    log = eventlog.read(Path(log_path))
+    pauses, end = log[Kind.PAUSE], log[Kind.END]
+    figures = {
+        "threads": len(log[Kind.THREAD_START]),
+        **_survival(log),
+        "pauses": _pauses(log),
+        **_utilisation(log),
+        "phases": {name: [_seconds(spans["a"].sum()), _seconds(spans["b"].sum())]
+                   for name, spans in log.by_name(Kind.PHASE).items()},
+        "requests": _requests(log[Kind.REQUEST]),
+        "heap": _timeline(log),
+        "counters": {name: int(records["a"][-1])
+                     for name, records in log.by_name(Kind.COUNTER).items() if records["a"][-1]},
+    }
+    return {
+        "collections": len(log[Kind.COLLECTION]),
+        "max_pause_s": int(pauses["a"].max(initial=0)) / 1e9,
+        "failed_allocations": len(log[Kind.FAILED_ALLOCATION]),
+        "allocated_bytes": int(end["b"][0]) if len(end) else None,
+        "log_wall_s": log.duration / 1e9 if len(end) else None,
+        "log_cpu_s": int(end["a"][0]) / 1e9 if len(end) else None,
+        "options": log.options,
+        "events": {key: value for key, value in figures.items() if value not in ({}, [])},
+    }
+
+
+def _rounded(value: float, digits: int) -> float:
+    rounded = float(f"{value:.{digits}g}")
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def _seconds(ns: float, digits: int = 4) -> float:
+    return _rounded(ns / 1e9, digits)
+
+
+def _microseconds(ns: list[float]) -> list[float]:
+    return [_rounded(value / 1e3, 3) for value in ns]
+
+
+def _survival(log: EventLog) -> Json:
+    collections = log[Kind.COLLECTION]
+    allocated = collections["a"].max(initial=0)
+    survived = {name: [len(records), int(records["b"].mean()), int(records["b"].max())]
+                for name, records in log.by_name(Kind.COLLECTION).items()}
+    return {"survived": survived,
+            "survival": _rounded(collections["b"].sum() / allocated, 3)} if allocated else {}
+
+
+def _pauses(log: EventLog) -> Json:
+    pauses = log[Kind.PAUSE]
+    if not len(pauses):
+        return {}
+    threads = np.unique(pauses["thread"], return_inverse=True)[1]
+    return {
+        "count": len(pauses),
+        "percentiles_us": _microseconds(latency.percentiles(pauses["a"], PAUSE_RANKS)),
+        "stopped_s": _seconds(stopped_time(log)),
+        "worst_thread_s": _seconds(np.bincount(threads, weights=pauses["a"]).max()),
+        "max_safepoint_s": _seconds(pauses["b"].max(), 3),
+        "causes": {name: [len(spans), _seconds(spans["a"].sum(), 3), _seconds(spans["a"].max(), 3)]
+                   for name, spans in log.by_name(Kind.PAUSE).items()},
+    }
+
+
+def stopped_time(log: EventLog) -> int:
+    """Nanoseconds in which certainly no mutator ran: a lower bound may subtract only those.
+
+    That is while every attached mutator is in a pause, or, since a blocked mutator logs nothing,
+    from the moment that a thread which stops the world has all the others at a safepoint.
+    """
+    pauses = log[Kind.PAUSE]
+    waits = [number for number, name in log.names.items() if name == "wait"]
+    stops = pauses[(pauses["b"] > 0) & ~np.isin(pauses["name"], waits)]
+    attach, detach = log[Kind.THREAD_START]["time"], log[Kind.THREAD_END]["time"]
+    begin, end = pauses["time"], pauses["time"] + pauses["a"]
+    edges = np.unique(np.concatenate([attach, detach, begin, end, stops["time"] + stops["b"]]))
+
+    def open_spans(opens: Integers, closes: Integers) -> Integers:
+        """How many spans cover the stretch that follows each edge."""
+        return (np.searchsorted(np.sort(opens), edges[:-1], side="right")
+                - np.searchsorted(np.sort(closes), edges[:-1], side="right"))
+
+    all_paused = open_spans(begin, end) >= np.maximum(open_spans(attach, detach), 1)
+    held = open_spans(stops["time"] + stops["b"], stops["time"] + stops["a"]) > 0
+    return int(np.diff(edges)[all_paused | held].sum())
+
+
+def _utilisation(log: EventLog) -> Json:
+    records, duration = log[Kind.PAUSE], log.duration
+    pauses = Pauses(records["time"], records["a"], records["thread"], duration)
+    mmu, bmu = pauses.curves([window for window in WINDOWS_NS if window <= duration])
+    return {"mmu": [round(PER_MILLE * share) for share in mmu],
+            "bmu": [round(PER_MILLE * share) for share in bmu]}
+
+
+def _requests(requests: Records) -> Json:
+    if not len(requests):
+        return {}
+    starts, lengths = np.ascontiguousarray(requests["time"]), np.ascontiguousarray(requests["a"])
+    reach = latency.metering_reach(starts)
+    metered = latency.metered(starts, lengths, reach)
+    return {
+        "count": len(requests),
+        "span_s": _seconds((starts + lengths).max() - starts[0]),
+        "window": min(2 * reach + 1, len(requests)),
+        "simple_us": _microseconds(latency.percentiles(lengths, LATENCY_RANKS)),
+        "metered_us": _microseconds(latency.percentiles(metered, LATENCY_RANKS)),
+    }
+
+
+def _timeline(log: EventLog) -> Json:
+    """Every sample of a short history; of a long one, the least and most in each slice of time.
+
+    Thinning a sawtooth to a few of its points would draw teeth that never were.
+    """
+    samples = log[Kind.HEAP]
+    peak = int(samples["a"].max(initial=0))
+    if not peak:
+        return {}
+    held = np.rint(samples["a"] * (PER_MILLE / peak)).astype(int)
+    when = np.minimum(samples["time"] / max(log.duration, 1), 1)
+    timeline: Json = {"peak": peak, "size": int(samples["b"].max())}
+    if len(samples) <= TIMELINE_SLICES * 3 // 2:
+        return timeline | {"at": np.rint(when * PER_MILLE).astype(int).tolist(),
+                           "held": held.tolist()}
+    slices = np.minimum((when * TIMELINE_SLICES).astype(int), TIMELINE_SLICES - 1)
+    parts = [held[slices == index] for index in range(TIMELINE_SLICES)]
+    return timeline | {"low": [int(part.min()) if len(part) else None for part in parts],
+                       "high": [int(part.max()) if len(part) else None for part in parts]}
