@@ -10,11 +10,10 @@ INSTALLED_TREE := $(wildcard gclab VERSION LICENSE README.md .clang-format mk/bu
 	include runtime spaces collectors mutators workloads harness docs)
 MANUAL_PAGE := share/man/man1/gclab.1
 BASH_COMPLETION := share/bash-completion/completions/gclab
-GENERATE = PYTHONPATH=harness $(PYTHON) -B -m gclab.manual
 
 folder_of = $(lastword $(filter %/$(1),$(COLLECTOR_DIRS) $(EXTRA_COLLECTORS)))
 
-.PHONY: install install-libraries install-headers install-command uninstall dist
+.PHONY: install install-libraries install-headers install-command remove-tree uninstall dist
 
 install: setup-bench ## install the command, headers and libraries (PREFIX, DESTDIR)
 	@$(MAKE) $(IN_PARALLEL) install-libraries install-command
@@ -43,21 +42,25 @@ install-library-%: $(OUT)/%/flags install-headers
 		'Libs: -L$${libdir} -lgclab-$* $(LIBS_$*) -pthread' \
 		| install -m 644 /dev/stdin '$(DEST)/lib/pkgconfig/gclab-$*.pc'
 
-install-command:
-	@echo '  INSTALL gclab'
+remove-tree:
+	@if [ -e '$(DEST)/share/gclab/Makefile' ]; then \
+		echo '$(DEST)/share/gclab is a source tree, not an installation' >&2; exit 2; fi
 	@rm -rf '$(DEST)/share/gclab'
+
+install-command: remove-tree
+	@echo '  INSTALL gclab'
 	@install -d '$(DEST)/bin' '$(DEST)/share/gclab' $(BUILD)
-	@tar -cf $(BUILD)/tree.tar --exclude=__pycache__ --mode=u+rw,go=rX $(INSTALLED_TREE)
+	@tar -chf $(BUILD)/tree.tar --exclude=__pycache__ --mode=u+rw,go=rX $(INSTALLED_TREE)
 	@tar -xpf $(BUILD)/tree.tar --no-same-owner -C '$(DEST)/share/gclab'
 	@chmod 755 '$(DEST)/share/gclab/mk'
 	@ln -sf ../share/gclab/gclab '$(DEST)/bin/gclab'
-	@$(GENERATE) man > $(BUILD)/gclab.1
-	@$(GENERATE) bash > $(BUILD)/gclab.bash
+	@./gclab manual > $(BUILD)/gclab.1
+	@./gclab completion > $(BUILD)/gclab.bash
 	@install -D -m 644 $(BUILD)/gclab.1 '$(DEST)/$(MANUAL_PAGE)'
 	@install -D -m 644 $(BUILD)/gclab.bash '$(DEST)/$(BASH_COMPLETION)'
 
-uninstall: ## remove what `make install` put under the same PREFIX and DESTDIR
-	rm -rf '$(DEST)/include/gclab' '$(DEST)/share/gclab'
+uninstall: remove-tree ## remove what `make install` put under the same PREFIX and DESTDIR
+	rm -rf '$(DEST)/include/gclab'
 	rm -f '$(DEST)/bin/gclab' '$(DEST)/$(MANUAL_PAGE)' '$(DEST)/$(BASH_COMPLETION)'
 	rm -f '$(DEST)'/lib/libgclab-*.a '$(DEST)'/lib/pkgconfig/gclab-*.pc
 
