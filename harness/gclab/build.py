@@ -5,6 +5,7 @@ user's C file goes straight to the compiler. One lock for each variant lets seve
 share a build folder.
 """
 
+import functools
 import json
 import os
 import shlex
@@ -13,6 +14,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from gclab import files, paths
 from gclab.collectors import Collector
@@ -45,18 +47,17 @@ def describe(collector: Collector) -> Json:
 
 
 def descriptions(collectors: Iterable[Collector]) -> dict[Collector, Json]:
-    return {collector: dict(ask(path))
+    return {collector: ask(path)
             for (collector, _), path in programs(collectors, ["describe"]).items()}
 
 
-def ask(binary: Path, *arguments: str) -> list[Json] | Json:
+def ask(binary: Path, *arguments: str) -> Any:
     """The JSON that a built program prints about itself."""
     answer = subprocess.run([binary, *arguments], capture_output=True, check=False)
     try:
-        value: list[Json] | Json = json.loads(answer.stdout)
+        return json.loads(answer.stdout)
     except ValueError:
         raise Failure(f"{binary} printed no JSON (exit status {answer.returncode})") from None
-    return value
 
 
 def toolchain(collector: Collector, variant: str = "release") -> list[list[str]]:
@@ -77,6 +78,19 @@ def user_program(collector: Collector, source: Path, variant: str = "release") -
         command = [*compiler, *flags, "-x", "c", str(source), "-x", "none", *libraries,
                    "-o", str(partial)]
         _compile(command, UsageError(f"{source} does not compile with {collector.name}"))
+    return binary
+
+
+@functools.cache
+def launcher() -> Path:
+    """The small parent that process.py gives every program."""
+    source = Path(__file__).with_name("launch.c")
+    binary = paths.scratch("launch") / files.digest(source)
+    if not binary.exists():
+        with files.replacing(binary) as partial:
+            compiler = shlex.split(os.environ.get("CC") or "cc")
+            _compile([*compiler, "-O2", "-D_GNU_SOURCE", str(source), "-o", str(partial)],
+                     Failure(f"{source} does not compile"))
     return binary
 
 

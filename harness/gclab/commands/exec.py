@@ -1,0 +1,74 @@
+"""Run one workload once on one collector.
+
+The workload has this command's standard input and output, and the measurements follow on standard
+error. With --json they go to standard output, and the workload's output to standard error.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from gclab import collectors, units
+from gclab.errors import UsageError
+from gclab.files import Json
+from gclab.running import arguments
+from gclab.running.measure import Console, Refused, measure
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_job_arguments(parser, timeout_s=None)
+    parser.add_argument("--heap", metavar="SIZE",
+                        help="the heap's size, such as 64M (default: a heap that grows)")
+    parser.add_argument("--log", type=Path, metavar="FILE",
+                        help="keep the event log, which `gclab export` reads")
+
+
+def run(args: argparse.Namespace) -> int:
+    collector = collectors.resolve(args.collector)
+    settings = arguments.heap_options(args)
+    if args.heap is not None:
+        settings["heap"] = str(units.parse_size(args.heap))
+    events = settings.pop("events", None)
+    kept_log = args.log or (Path(events) if events else None)
+    if kept_log and (kept_log.is_dir() or not kept_log.parent.is_dir()):
+        raise UsageError(f"{kept_log}: the event log needs a file's name in a folder that exists")
+    job = arguments.make_job(args, collector, settings)
+
+    def keep_log(log: Path, _: Json) -> None:
+        if kept_log:
+            shutil.copyfile(log, kept_log)
+
+    console = Console((sys.stderr if args.json else sys.stdout).buffer, sys.stderr.buffer,
+                      is_direct=not args.json and sys.stdout.isatty())
+    try:
+        record = measure(job, console, keep_log)
+    except Refused as refusal:
+        if job.workload.kind == "scheme":
+            return refusal.status  # its message has already reached the user
+        raise
+    record = {"collector": collector.name, "workload": job.workload.name, "mutators": job.mutators,
+              "heap_bytes": units.parse_size(settings["heap"]) if "heap" in settings else None,
+              **record}
+    if args.json:
+        print(json.dumps(record))
+    else:
+        print(_one_line(record), file=sys.stderr)
+    return 0 if record["status"] == "ok" else 1
+
+
+def _one_line(record: Json) -> str:
+    heading = f"{record['workload']} on {record['collector']}: {record['status']}"
+    if record["status"] != "ok":
+        return f"{heading}: {record['detail']}"
+    figures = [("{} wall", "wall_s", units.format_duration),
+               ("{} CPU", "cpu_s", units.format_duration),
+               ("{} collections", "collections", str),
+               ("longest pause {}", "max_pause_s", units.format_duration),
+               ("{} allocated", "allocated_bytes", units.format_size),
+               ("{} live", "live_bytes", units.format_size),
+               ("{} peak resident", "peak_rss_bytes", units.format_size),
+               ("checksum {}", "checksum", str)]
+    return ", ".join([heading, *(phrase.format(show(record[key])) for phrase, key, show in figures
+                                 if record[key] is not None)])

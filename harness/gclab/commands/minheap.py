@@ -1,0 +1,54 @@
+"""Find the smallest heap in which a workload finishes on a collector.
+
+It bisects, then repeats the run to confirm the answer. Trials are cached by binary, parameters,
+options and threads. A crash or a time-out is reported as such, never taken for a heap too small.
+"""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from gclab import build, collectors, units
+from gclab.errors import UsageError
+from gclab.running import arguments
+from gclab.running.minheap import Precision, Search
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_job_arguments(parser, timeout_s=600)
+    parser.add_argument("--input", type=Path, metavar="FILE", help="each trial's standard input")
+    parser.add_argument("--precision", type=arguments.bounded(float, 0.001, 1), metavar="FRACTION",
+                        default=Precision.smallest,
+                        help="how close to the minimum to get (default %(default)s)")
+    parser.add_argument("--confirmations", type=arguments.bounded(int, 1, 100), metavar="N",
+                        default=Precision.confirmations,
+                        help="runs that must pass in the heap found (default %(default)s)")
+    parser.add_argument("--no-cache", action="store_true", help="forget earlier trials")
+
+
+def run(args: argparse.Namespace) -> int:
+    collector = collectors.resolve(args.collector)
+    settings = arguments.heap_options(args)
+    if "heap" in settings:
+        raise UsageError("minheap chooses the heap's size itself; leave out --gc heap=")
+    if args.input and not args.input.is_file():
+        raise UsageError(f"{args.input}: no such file")
+    job = arguments.make_job(args, collector, settings)
+    job = replace(job, binary=build.frozen(job.binary),
+                  workload=replace(job.workload, input=args.input))
+    search = Search.of(job, afresh=args.no_cache)
+    search.narrow(args.precision, args.confirmations)
+    found = search.result()
+    if args.json:
+        print(json.dumps({"collector": collector.name, "workload": job.workload.name,
+                          "mutators": job.mutators, **found, "trials": search.trials}))
+    elif found["status"] == "ok":
+        failed = f"{found['too_small']} is too small" if found["too_small"] else "the least tried"
+        print(f"{job.workload.name} on {collector.name}: {units.format_size(found['bytes'])} "
+              f"({found['bytes']} bytes; {failed}; "
+              + (f"{search.trials} trials)" if search.trials else "from the cache)"))
+    else:
+        print(f"{job.workload.name} on {collector.name}: {found['status']} {found['detail']}"
+              + (f"; {units.format_size(found['bytes'])} is enough" if found["bytes"] else ""))
+    return 0 if found["status"] == "ok" else 1

@@ -1,0 +1,112 @@
+"""Run an experiment and write its report.
+
+It builds the programs, profiles each workload, finds the minimum heaps, and then makes rounds of
+runs in a seeded random order. Each run is saved as it ends, so the same command resumes after any
+interruption. The exit status is 1 if a run crashed or gave a wrong checksum.
+"""
+
+import argparse
+import re
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from gclab import files, results
+from gclab.errors import Failure, UsageError
+from gclab.running import arguments, estimate, experiment, prepare, rounds, slurm
+from gclab.running.plan import Plan
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    count = arguments.bounded(int, 1, experiment.MOST_RUNS)
+    parser.add_argument("experiment", metavar="EXPERIMENT",
+                        help="an experiment's name, or a TOML file")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR",
+                        help="the results folder (default results/NAME)")
+    parser.add_argument("--repetitions", type=count, metavar="N",
+                        help="make this many rounds; a larger number extends earlier results")
+    parser.add_argument("--restart", action="store_true",
+                        help="rename earlier results to DIR.1, DIR.2, ... instead of resuming")
+    parser.add_argument("--dry-run", action="store_true",
+                        help="count the runs and estimate their time; write no results")
+    parser.add_argument("--prepare", action="store_true",
+                        help="only fix the heap sizes, in a folder to copy to each shard's machine")
+    parser.add_argument("--no-report", action="store_true", help="leave out the report")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--shard", type=_shard, default=rounds.Shard(), metavar="I/N",
+                       help="make only share I, from 1 to N, of the rounds")
+    where.add_argument("--slurm", action="store_true",
+                       help="submit the shards as a Slurm job array on exclusive nodes")
+    parser.add_argument("--shards", type=count, metavar="N",
+                        help="the size of that array (default: a shard for each round)")
+    parser.add_argument("--sbatch", action="append", default=[], metavar="OPTION",
+                        help="an option for sbatch, as --sbatch=--partition=NAME; may be repeated")
+
+
+def run(args: argparse.Namespace) -> int:
+    began = time.monotonic()
+    if (args.shards or args.sbatch) and not args.slurm:
+        raise UsageError("--shards and --sbatch go with --slurm")
+    chosen = experiment.load(experiment.find(args.experiment))
+    chosen = replace(chosen, repetitions=args.repetitions or chosen.repetitions)
+    folder = args.output or Path("results", chosen.path.stem)
+    plan = Plan(chosen)
+    if args.dry_run:
+        print(estimate.describe(plan, None if args.restart else folder, args.shard))
+        return 0
+    if args.restart and (earlier := prepare.set_aside(folder)):
+        print(f"gclab: the earlier results are now in {earlier}", file=sys.stderr)
+    if args.slurm:
+        return _submit(plan, folder, args)
+    try:
+        prepare.prepare(plan, folder)
+        if args.prepare:
+            return 0
+        rounds.Session(plan, folder, args.shard, began).run()
+    except (KeyboardInterrupt, OSError) as error:
+        advice = (f"the runs that finished are in {folder}, and the same command"
+                  f"{' without --restart' if args.restart else ''} resumes")
+        if isinstance(error, OSError):
+            raise Failure(f"{error}; {advice}") from None
+        print(f"gclab: {advice}", file=sys.stderr)
+        raise
+    if not args.no_report:
+        _report(folder)
+    return _exit_status(folder)
+
+
+def _shard(text: str) -> rounds.Shard:
+    match = re.fullmatch(r"\s*(\d{1,7})\s*/\s*(\d{1,7})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N")
+    return rounds.Shard(int(match[1]), int(match[2]))
+
+
+def _submit(plan: Plan, folder: Path, args: argparse.Namespace) -> int:
+    prepare.check_folder(plan, folder)
+    repetitions = plan.experiment.repetitions
+    jobs = slurm.submit([str(plan.experiment.path.absolute()), f"--repetitions={repetitions}"],
+                        folder, min(args.shards or repetitions, repetitions), args.sbatch)
+    for task, number in jobs.items():
+        print(f"{task}: Slurm job {number}")
+    print(f"Their output goes to {folder / results.LOGS}, and the report to {folder}.")
+    return 0
+
+
+def _report(folder: Path) -> None:
+    # Loaded only now: scipy is slow to import, and its threads should not sit beside timed runs.
+    from gclab.report import write_report
+    with files.locked(folder / prepare.LOCK):
+        if results.load(folder).runs:
+            write_report(folder)
+
+
+def _exit_status(folder: Path) -> int:
+    faults = [record for record in results.load(folder).runs
+              if record["status"] in ("crash", "wrong")]
+    if faults:
+        first = faults[0]
+        raise Failure(f"{len(faults)} runs crashed or gave a wrong result, the first "
+                      f"{first['workload']} on {first['collector']}: {first['detail']}")
+    return 0

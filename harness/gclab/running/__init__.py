@@ -1,0 +1,1 @@
+"""From an experiment file to a results folder: measuring, searching, planning and running."""

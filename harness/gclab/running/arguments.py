@@ -1,0 +1,74 @@
+"""The command-line arguments that say what to run, which `exec` and `minheap` share."""
+
+import argparse
+import math
+from collections.abc import Callable, Iterable
+
+from gclab import build, workloads
+from gclab.collectors import Collector
+from gclab.errors import UsageError
+from gclab.running import options
+from gclab.running.measure import Job
+
+
+def bounded(kind: Callable[[str], float], least: float, most: float) -> Callable[[str], float]:
+    """An argparse type for a number in a range."""
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            noun = "whole number" if kind is int else "number"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a {noun} from {least} to {most}")
+        return value
+    return parse
+
+
+def add_job_arguments(parser: argparse.ArgumentParser, timeout_s: float | None) -> None:
+    parser.add_argument("collector", metavar="COLLECTOR", help="a collector's name or folder")
+    parser.add_argument("workload", metavar="WORKLOAD",
+                        help="a workload's name, or a .c, .scm, .trace or .workload file")
+    parser.add_argument("--mutators", type=bounded(int, 1, workloads.MOST_MUTATORS), default=1,
+                        metavar="N", help="threads that share the work (default 1)")
+    parser.add_argument("--set", action="append", default=[], metavar="PARAM=V",
+                        help="a parameter of the workload; may be repeated")
+    parser.add_argument("--gc", action="append", default=[], metavar="KEY=V",
+                        help="an option of the heap or the collector; may be repeated")
+    parser.add_argument("--arg", action="append", default=[], metavar="WORD",
+                        help="an argument for a .c workload, as --arg=WORD; may be repeated")
+    parser.add_argument("--timeout", type=bounded(float, 0.001, 10**7), default=timeout_s,
+                        metavar="SECONDS",
+                        help=f"end a run that takes longer (default {timeout_s or 'none'})")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def heap_options(args: argparse.Namespace) -> dict[str, str]:
+    return _pairs("--gc", (pair for text in args.gc for pair in text.split(",") if pair.strip()))
+
+
+def make_job(args: argparse.Namespace, collector: Collector, settings: dict[str, str]) -> Job:
+    """Checks everything that can be checked without running the workload."""
+    workload = workloads.Catalogue(collector).resolve(args.workload).with_arguments(args.arg)
+    for name, value in _pairs("--set", args.set).items():
+        workload = workload.with_parameter(name, value)
+    workload.check_mutators(args.mutators)
+    describe = build.program(collector, "describe")
+    if settings:
+        description = build.ask(describe)
+        for key in settings:
+            options.check_key(description, key)
+        if reason := options.refusal(describe, settings):
+            raise UsageError(reason)
+    return Job(workload.binary(collector), describe, workload, args.mutators, settings,
+               args.timeout)
+
+
+def _pairs(flag: str, texts: Iterable[str]) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise UsageError(f"{flag} takes NAME=VALUE, not {text!r}")
+        pairs[name.strip()] = value.strip()
+    return pairs

@@ -1,0 +1,156 @@
+"""One run of one workload on one collector, from its command line to its record."""
+
+import json
+import os
+import subprocess
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from gclab import files, process, results
+from gclab.analysis.summary import summarise
+from gclab.errors import UsageError
+from gclab.files import Json
+from gclab.running import options
+from gclab.running.output import Checksum, LastLine
+from gclab.workloads import Workload
+
+FIGURES = ("checksum", "wall_s", "cpu_s", "collections", "max_pause_s", "allocated_bytes",
+           "live_objects", "live_bytes", "process_wall_s", "process_cpu_s", "peak_rss_bytes")
+
+
+@dataclass(frozen=True)
+class Job:
+    binary: Path
+    describe: Path  # the same collector's bin/describe
+    workload: Workload
+    mutators: int = 1
+    options: Mapping[str, str] = field(default_factory=dict)
+    timeout_s: float | None = None
+
+    def with_options(self, **changes: object) -> "Job":
+        given = {key: str(value) for key, value in changes.items() if value is not None}
+        return replace(self, options={**self.options, **given})
+
+    def fingerprint(self) -> str:
+        """Equal for jobs that do the same work with the same code, wherever their files are."""
+        workload = self.workload
+        contents = [files.digest(path) for path in (self.binary, workload.source, workload.input)
+                    if path]
+        return files.digest_of([contents, workload.benchmark, dict(workload.parameters),
+                                workload.arguments, self.mutators, dict(self.options)])
+
+
+@dataclass(frozen=True)
+class Console:
+    """Connects a program to the user. Output that goes straight to a terminal has no checksum."""
+
+    output: BinaryIO
+    errors: BinaryIO
+    is_direct: bool = False
+
+
+class Refused(UsageError):
+    """The program would not start with these parameters or this file."""
+
+
+def blank_record(status: str, detail: str) -> Json:
+    return {"status": status, "detail": detail, **dict.fromkeys(FIGURES), "hardware": {},
+            "parameters": {}, "options": {}}
+
+
+def measure(job: Job, console: Console | None = None,
+            use_log: Callable[[Path, Json], None] | None = None) -> Json:
+    """Runs the job. `use_log` sees the event log and the record before the log is dropped."""
+    with process.MemoryFile() as log:
+        record = _run(job, log, console)
+        if use_log and log.stat().st_size:
+            use_log(log, record)
+    return record
+
+
+def outcome(job: Job) -> Json:
+    """Only the status and detail are of use: this saves the time of writing and reading a log."""
+    if job.workload.kind == "c":
+        return measure(job)
+    return _run(job, None, None)
+
+
+def _run(job: Job, log: Path | None, console: Console | None) -> Json:
+    workload = job.workload
+    checksum = Checksum(workload.ignore_lines, console.output if console else None)
+    # A message about bad input is passed on by raising it, so it must not be echoed as well.
+    complaint = LastLine(console.errors if console and workload.kind in ("c", "scheme") else None)
+    is_direct = bool(console and console.is_direct)
+    with ExitStack() as stack:
+        result_path = stack.enter_context(process.MemoryFile())
+        stdin = (stack.enter_context(workload.input.open("rb")) if workload.input
+                 else None if console else subprocess.DEVNULL)
+        ending = process.run(
+            [job.binary, *workload.command_line(job.mutators, result_path)],
+            {**options.environment(job.with_options(events=log).options),
+             "GCLAB_MUTATORS": str(job.mutators)},
+            job.timeout_s, stdin=stdin, stdout=None if is_direct else checksum, stderr=complaint)
+        result = _read_result(result_path)
+    summary = _read_log(log)
+    status, detail = _verdict(job, ending, result, summary, str(complaint))
+    if console and ending.code and workload.kind not in ("c", "scheme"):
+        console.errors.write(complaint.tail)
+        console.errors.flush()
+    record = blank_record(status, detail) | summary
+    record |= {"wall_s": summary.get("log_wall_s") or ending.wall_s,
+               "cpu_s": summary.get("log_cpu_s") or ending.cpu_s}
+    record |= {key: value for key, value in result.items() if value is not None}
+    record |= {"status": status, "detail": detail, "process_wall_s": ending.wall_s,
+               "process_cpu_s": ending.cpu_s, "peak_rss_bytes": ending.peak_rss_bytes,
+               "hardware": ending.hardware}
+    record["options"] = {key: value for key, value in (record["options"] or job.options).items()
+                         if key != "events"}
+    if workload.kind in ("c", "scheme"):
+        record["checksum"] = checksum.finish() if status == "ok" and not is_direct else None
+    return record
+
+
+def _verdict(job: Job, ending: process.Ending, result: Json, summary: Json,
+             complaint: str) -> tuple[str, str]:
+    if ending.timed_out:
+        return "timeout", f"still running after {job.timeout_s:g} s"
+    claimed = result.get("status")
+    if claimed in results.STATUSES and claimed != "ok":
+        return claimed, result.get("detail") or complaint
+    if ending.code == 0 and (claimed or job.workload.kind == "c"):
+        return "ok", ""
+    how = f"{ending}: {complaint}" if complaint else str(ending)
+    # gclab's own programs report running out of memory, so a crash in one is always a crash.
+    if job.workload.kind == "c" and summary.get("failed_allocations"):
+        return "oom", f"an allocation failed, then {how}"
+    if not summary and (too_small := _heap_refusal(job)):
+        return "oom", too_small
+    if job.workload.kind != "c" and ending.code == options.REFUSED:
+        raise Refused(complaint or how)
+    return "crash", how
+
+
+def _heap_refusal(job: Job) -> str | None:
+    """A heap may be too small for the collector even to start."""
+    others = {key: value for key, value in job.options.items() if key != "heap"}
+    if "heap" not in job.options or options.refusal(job.describe, others):
+        return None
+    return options.refusal(job.describe, job.options)
+
+
+def _read_result(path: Path) -> Json:
+    try:
+        return dict(json.loads(path.read_text(encoding="utf-8", errors="replace")))
+    except ValueError:
+        return {}
+
+
+def _read_log(log: Path | None) -> Json:
+    """A program that crashed may have written anything, or nothing."""
+    try:
+        return summarise(log) if log and os.path.getsize(log) else {}
+    except (UsageError, ValueError):
+        return {}

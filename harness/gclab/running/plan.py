@@ -1,0 +1,149 @@
+"""An experiment spelled out: its programs, its configurations and the order of its runs."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from gclab import build, files, results
+from gclab.collectors import Collector
+from gclab.errors import UsageError
+from gclab.files import Json
+from gclab.running.experiment import MOST_RUNS, CollectorEntry, Experiment, WorkloadEntry
+from gclab.running.measure import Job
+
+# The smallest minimum heap, if one was found, by workload label and then by mutator count as text.
+Minima = dict[str, dict[str, int | None]]
+
+
+@dataclass(frozen=True)
+class Configuration:
+    workload: WorkloadEntry
+    collector: CollectorEntry
+    mutators: int
+    thread_model: str
+    heap_bytes: int | None = None
+    heap_multiple: float | None = None
+
+    @property
+    def has_thread_model(self) -> bool:
+        return self.thread_model in self.collector.description["thread_models"]
+
+    def fields(self) -> Json:
+        return {"workload": self.workload.label, "collector": self.collector.label,
+                "mutators": self.mutators, "thread_model": self.thread_model,
+                "heap_bytes": self.heap_bytes, "heap_multiple": self.heap_multiple}
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    round: int
+    configuration: Configuration
+
+
+class Plan:
+    """Builds every program of the experiment, and runs copies that a rebuild cannot change."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        self._check_size()
+        used = list(dict.fromkeys(entry.collector for entry in experiment.collectors))
+        kinds = {entry.workload.kind for entry in experiment.workloads} - {"c"}
+        self._programs: dict[tuple[Collector, str | Path], Path] = {
+            key: build.frozen(binary)
+            for key, binary in build.programs(used, ["describe", *sorted(kinds)]).items()}
+        for entry in experiment.workloads:
+            if entry.workload.kind == "c" and (source := entry.workload.source):
+                for collector in used:
+                    with entry.node.blamed():
+                        binary = entry.workload.binary(collector)
+                    self._programs[collector, source] = build.frozen(binary)
+
+    def job(self, configuration: Configuration) -> Job:
+        workload, collector = configuration.workload.workload, configuration.collector
+        program = workload.source if workload.kind == "c" and workload.source else workload.kind
+        model = configuration.thread_model
+        job = Job(self._programs[collector.collector, program],
+                  self._programs[collector.collector, "describe"], workload,
+                  configuration.mutators, collector.options, self.experiment.timeout_s)
+        return job.with_options(heap=configuration.heap_bytes,
+                                threads=None if model == "native" else model)
+
+    def rivals(self, workload: WorkloadEntry, mutators: int) -> list[Configuration]:
+        """The configurations that are given the same heaps, as yet without one."""
+        return [Configuration(workload, collector, mutators, model)
+                for model in self.experiment.thread_models
+                for collector in self.experiment.collectors]
+
+    def configurations(self, minima: Minima) -> list[Configuration]:
+        return [replace(rival, heap_bytes=size, heap_multiple=multiple)
+                for workload in self.experiment.workloads for mutators in workload.mutators
+                for rival in self.rivals(workload, mutators)
+                for size, multiple in self._heaps(rival, minima)]
+
+    def rounds(self, minima: Minima) -> Iterator[list[Run]]:
+        """Each round has every configuration once, in an order that only the seed decides."""
+        configurations = self.configurations(minima)
+        for number in range(self.experiment.repetitions):
+            runs = [Run(f"{number}-{index}", number, configuration)
+                    for index, configuration in enumerate(configurations)]
+            random.Random(f"{self.experiment.seed}/{number}").shuffle(runs)
+            yield runs
+
+    def definition(self) -> Json:
+        """The part of experiment.json that must not change while its runs are being made."""
+        experiment, heaps = self.experiment, self.experiment.heaps
+        return {
+            "seed": experiment.seed, "timeout_s": experiment.timeout_s,
+            "heap_multiples": heaps.multiples, "scaling_multiples": heaps.scaling_multiples,
+            "heap_sizes": heaps.sizes, "minheap_precision": asdict(heaps.precision),
+            "mutators": sorted({n for entry in experiment.workloads for n in entry.mutators}),
+            "thread_models": experiment.thread_models,
+            "collectors": [{"label": entry.label, "name": entry.collector.name,
+                            "options": dict(entry.options), "description": entry.description}
+                           for entry in experiment.collectors],
+            "workloads": [_workload_definition(entry) for entry in experiment.workloads],
+            "binaries": {f"{Path(program).name} for {collector.name}": binary.name
+                         for (collector, program), binary in self._programs.items()}}
+
+    def resolved(self, minima: Minima) -> Json:
+        """The content of experiment.json. Every run carries `plan`, so strangers are noticed."""
+        experiment, definition = self.experiment, self.definition()
+        return {"version": results.VERSION, "name": experiment.name, "summary": experiment.summary,
+                "reference": experiment.reference.label, "repetitions": experiment.repetitions,
+                "planned_runs": len(self.configurations(minima)) * experiment.repetitions,
+                "plan": files.digest_of([definition, minima]), **definition, "minima": minima}
+
+    def _heaps(self, rival: Configuration, minima: Minima) -> list[tuple[int | None, float | None]]:
+        heaps = self.experiment.heaps
+        if rival.collector.description["unbounded"]:
+            return [(None, None)]
+        if heaps.sizes:
+            return [(size, None) for size in heaps.sizes]
+        minimum = minima[rival.workload.label][str(rival.mutators)]
+        if minimum is None:
+            return [(None, None)]  # so that the report shows how each collector fails
+        is_first_count = rival.mutators == rival.workload.mutators[0]
+        return [(round(minimum * multiple), multiple)
+                for multiple in (heaps.multiples if is_first_count else heaps.scaling_multiples)]
+
+    def _check_size(self) -> None:
+        experiment, heaps = self.experiment, self.experiment.heaps
+        most = (sum(len(entry.mutators) for entry in experiment.workloads)
+                * len(experiment.collectors) * len(experiment.thread_models)
+                * len(heaps.sizes or heaps.multiples) * experiment.repetitions)
+        if most > MOST_RUNS:
+            raise UsageError(f"{experiment.path}: {most} runs are more than the limit of "
+                             f"{MOST_RUNS}")
+
+
+def _workload_definition(entry: WorkloadEntry) -> Json:
+    workload = entry.workload
+    return {"label": entry.label, "name": workload.name, "kind": workload.kind,
+            "benchmark": workload.benchmark, "summary": workload.summary,
+            "parameters": dict(workload.parameters), "requests": workload.requests,
+            "mutators": entry.mutators, "args": list(workload.arguments),
+            "ignore_lines": list(workload.ignore_lines),
+            "file_digests": [files.digest(path) for path in (workload.source, workload.input)
+                             if path]}

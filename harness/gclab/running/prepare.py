@@ -1,0 +1,144 @@
+"""Making a results folder ready for runs: workload profiles, minimum heaps and experiment.json."""
+
+import itertools
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from gclab import files, results
+from gclab.errors import UsageError
+from gclab.files import Json
+from gclab.running import machine, minheap
+from gclab.running.experiment import WorkloadEntry
+from gclab.running.measure import measure
+from gclab.running.plan import Configuration, Minima, Plan
+
+LOCK = ".lock"
+# Counting every object's size makes a run this much slower, at most.
+_PROFILE_SLOWDOWN = 5
+
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+
+def prepare(plan: Plan, folder: Path) -> Json:
+    """The folder's experiment.json, made now unless an earlier command or another shard has."""
+    check_folder(plan, folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with files.locked(folder / LOCK):
+        minima = check_folder(plan, folder)
+        if minima is None:
+            profiles = _in_parallel("profiles", lambda entry: _profile(plan, entry),
+                                    plan.experiment.workloads)
+            minima, searches = _minimum_heaps(plan)
+            _write_lines(folder / results.PROFILES, profiles)
+            _write_lines(folder / results.MINIMUM_HEAPS, searches)
+        resolved = plan.resolved(minima)
+        files.write_json(folder / results.EXPERIMENT, resolved)
+    return resolved
+
+
+def check_folder(plan: Plan, folder: Path) -> Minima | None:
+    """Refuses a folder that holds anything else. Gives its minima if it is already prepared."""
+    if not (folder / results.EXPERIMENT).exists():
+        if folder.exists() and not (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
+            raise UsageError(f"{folder} holds something other than results; name another with -o")
+        return None
+    earlier = results.read_experiment(folder)
+    for key, value in plan.definition().items():
+        if earlier.get(key) != value:
+            raise UsageError(f"{folder} holds results from before a change of "
+                             f"{_difference(key, earlier.get(key), value)}; name another folder "
+                             "with -o, or set these aside with --restart")
+    minima: Minima = earlier["minima"]
+    return minima
+
+
+def set_aside(folder: Path) -> Path | None:
+    """Renames a results folder to the first free FOLDER.N."""
+    if not (folder / results.EXPERIMENT).exists():
+        return None
+    folder = folder.resolve()
+    for lock in folder.glob(f"{LOCK}*"):
+        with files.locked(lock, if_busy=f"another gclab is running in {folder}"):
+            pass
+    names = (folder.with_name(f"{folder.name}.{number}") for number in itertools.count(1))
+    return folder.rename(next(name for name in names if not name.exists()))
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether a preparation that was cut short may have left this."""
+    return (path.name in (results.PROFILES, results.MINIMUM_HEAPS, results.LOGS)
+            or path.name.startswith(LOCK) or path.suffix == ".partial")
+
+
+def _difference(key: str, before: object, after: object) -> str:
+    if key == "binaries" and isinstance(before, dict) and isinstance(after, dict):
+        changed = next((name for name in after if before.get(name) != after[name]), None)
+        return f"the binary of {changed}" if changed else key
+    if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        old, new = next(pair for pair in zip(before, after) if pair[0] != pair[1])
+        if isinstance(old, dict) and old.get("label") == new["label"]:
+            return f"{key.removesuffix('s')} {new['label']!r}"
+    return f"the experiment's {key.removesuffix('_s').replace('_', ' ')}"
+
+
+def _in_parallel(title: str, work: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
+    """These runs are not timed, so they may have a core each."""
+    with ThreadPool(machine.cores()) as pool:
+        return list(tqdm(pool.imap(work, tasks), title, len(tasks), disable=None, leave=False))
+
+
+def _profile(plan: Plan, entry: WorkloadEntry) -> Json:
+    """One run that characterises the workload. It is also the first to meet a bad parameter."""
+    experiment = plan.experiment
+    candidates = [experiment.reference, *experiment.collectors]
+    collector = min(candidates, key=lambda each: (each.description["unbounded"],
+                                                  each.description["baseline"]))
+    models = [model for model in experiment.thread_models
+              if model in collector.description["thread_models"]]
+    configuration = Configuration(entry, collector, entry.mutators[0], [*models, "native"][0])
+    job = plan.job(configuration).with_options(profile="on")
+    with entry.node.blamed():
+        record = measure(replace(job, timeout_s=experiment.timeout_s * _PROFILE_SLOWDOWN))
+    return configuration.fields() | record
+
+
+def _minimum_heaps(plan: Plan) -> tuple[Minima, list[Json]]:
+    experiment = plan.experiment
+    if experiment.heaps.sizes:
+        return {}, []
+    groups = [(entry, mutators) for entry in experiment.workloads for mutators in entry.mutators]
+    answers = _in_parallel("minimum heaps", lambda group: _search(plan, *group), groups)
+    minima: Minima = {entry.label: {} for entry in experiment.workloads}
+    for (entry, mutators), (smallest, _) in zip(groups, answers):
+        minima[entry.label][str(mutators)] = smallest
+    return minima, [record for _, records in answers for record in records]
+
+
+def _search(plan: Plan, entry: WorkloadEntry, mutators: int) -> tuple[int | None, list[Json]]:
+    """Baselines do not set the minimum, unless the experiment has nothing else."""
+    rivals = [rival for rival in plan.rivals(entry, mutators)
+              if rival.has_thread_model and not rival.collector.description["unbounded"]]
+    rivals = [rival for rival in rivals if not rival.collector.description["baseline"]] or rivals
+    # Labels that differ in nothing else, as when a collector meets itself, share one search.
+    jobs = [plan.job(rival) for rival in rivals]
+    searches = {job.fingerprint(): minheap.Search.of(job) for job in jobs}
+    with entry.node.blamed():
+        smallest = minheap.find_smallest(list(searches.values()), plan.experiment.heaps.precision)
+    records = []
+    for rival, job in zip(rivals, jobs):
+        found = searches[job.fingerprint()].result()
+        records.append({key: rival.fields()[key] for key in results.CONFIGURATION[:-1]} | found
+                       | {"sets_grid": smallest is not None and found["bytes"] == smallest})
+    return smallest, records
+
+
+def _write_lines(path: Path, records: list[Json]) -> None:
+    with files.replacing(path) as partial:
+        partial.write_text("".join(json.dumps(each) + "\n" for each in records), encoding="utf-8")

@@ -1,0 +1,149 @@
+"""Reading TOML files whose every mistake is reported with its file and line."""
+
+import itertools
+import math
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gclab.errors import UsageError, unknown
+
+LARGEST_FILE = 1 << 18
+_MOST_CANDIDATES = 50
+
+
+@dataclass(frozen=True)
+class Node:
+    """A value in a file, which knows the way to itself from the top."""
+
+    path: Path
+    source: str
+    route: tuple[str | int, ...]
+    value: Any
+
+    def error(self, message: object) -> UsageError:
+        return UsageError(f"{self.path}:{self._line()}: {message}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Gives this node's place to any bad input found inside the block."""
+        try:
+            yield
+        except UsageError as error:
+            raise self.error(error) from None
+
+    def get(self, key: str, default: object = None) -> "Node":
+        return self._child(key, self.value.get(key, default))
+
+    def table(self, keys: Iterable[str] | None = None) -> dict[str, "Node"]:
+        """The entries of a table, refusing any that is not among `keys`."""
+        self._expect(isinstance(self.value, dict), "a table")
+        entries = {key: self.get(key) for key in self.value}
+        for key, node in entries.items():
+            if keys is not None and key not in keys:
+                raise node.error(unknown("key", key, keys))
+        return entries
+
+    def items(self, may_be_empty: bool = False) -> list["Node"]:
+        """The elements of an array. One value alone stands for an array of it."""
+        self._expect(self.value is not None and (may_be_empty or self.value != []),
+                     "a list of at least one")
+        if not isinstance(self.value, list):
+            return [self]
+        return [self._child(index, value) for index, value in enumerate(self.value)]
+
+    def text(self) -> str:
+        self._expect(isinstance(self.value, str) and "\0" not in self.value, "text in quotes")
+        return str(self.value)
+
+    def choice(self, kind: str, valid: Iterable[str]) -> str:
+        if self.text() not in valid:
+            raise self.error(unknown(kind, self.text(), valid))
+        return self.text()
+
+    def setting(self) -> str:
+        """A value for a program's command line or options."""
+        if isinstance(self.value, bool):
+            return "on" if self.value else "off"
+        if isinstance(self.value, int | float):
+            return str(self.value)
+        return self.text()
+
+    def integer(self, least: int, most: int) -> int:
+        self._expect(type(self.value) is int and least <= self.value <= most,
+                     f"a whole number from {least} to {most}")
+        return int(self.value)
+
+    def number(self, least: float, most: float) -> float:
+        self._expect(type(self.value) in (int, float) and least <= self.value <= most
+                     and math.isfinite(self.value), f"a number from {least:g} to {most:g}")
+        return float(self.value)
+
+    def _expect(self, holds: bool, what: str) -> None:
+        if not holds:
+            key = [step for step in self.route if isinstance(step, str)][-1]
+            raise self.error(f"{key!r} is missing" if self.value is None
+                             else f"{key!r} takes {what}, not {self.value!r:.60}")
+
+    def _child(self, step: str | int, value: object) -> "Node":
+        return Node(self.path, self.source, (*self.route, step), value)
+
+    def _line(self) -> int:
+        """tomllib keeps no positions, so find the word whose change makes this value go away."""
+        document = tomllib.loads(self.source)
+        for length in range(len(self.route), 0, -1):
+            route = self.route[:length]
+            value = _follow(document, route)
+            if isinstance(route[-1], int) and isinstance(value, dict) and value:
+                route = (*route, next(iter(value)))
+                value = _follow(document, route)
+            word = route[-1] if isinstance(route[-1], str) else value
+            if value is None or not isinstance(word, str):
+                continue
+            for match in itertools.islice(re.finditer(re.escape(word), self.source),
+                                          _MOST_CANDIDATES):
+                before, after = self.source[:match.end()], self.source[match.end():]
+                try:
+                    changed = _follow(tomllib.loads(before + "_" + after), route)
+                except tomllib.TOMLDecodeError:
+                    continue
+                if changed is None or (isinstance(route[-1], int) and changed != value):
+                    return before.count("\n") + 1
+        return 1
+
+
+def load(path: Path, keys: Iterable[str], version: int = 1) -> Node:
+    """The top table of a file in the given version of its format, which is 1 if it does not say."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            source = file.read(LARGEST_FILE + 1)
+        if len(source) > LARGEST_FILE:
+            raise UsageError(f"{path}: larger than the limit of {LARGEST_FILE >> 10} KiB")
+        top = Node(path, source, (), tomllib.loads(source))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: not UTF-8 text; save it in that encoding") from None
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        place = line[1] if line else source.count("\n") + 1
+        raise UsageError(f"{path}:{place}: not valid TOML: {error}") from None
+    stated = top.get("version", 1)
+    if stated.value != version:
+        raise stated.error(f"format version {stated.value!r} is not one that this gclab reads "
+                           f"({version})")
+    top.table(["version", *keys])
+    return top
+
+
+def _follow(value: Any, route: Iterable[str | int]) -> Any:
+    try:
+        for step in route:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    return value

@@ -1,0 +1,128 @@
+"""Finding workloads: the built-in benchmarks, named parameter sets, and users' files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from gclab import build, paths, tomlfile
+from gclab.collectors import Collector
+from gclab.errors import UsageError, unknown
+from gclab.files import Json
+
+# But for "c", a kind is also the program of mutators/ that runs it.
+KIND_OF_SUFFIX = {".c": "c", ".scm": "scheme", ".trace": "trace"}
+MOST_MUTATORS = 100_000
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    kind: str
+    summary: str = ""
+    benchmark: str = ""  # what bin/bench calls it
+    source: Path | None = None
+    requests: bool = False
+    known_parameters: tuple[Json, ...] = ()
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
+    input: Path | None = None
+    ignore_lines: tuple[str, ...] = ()
+
+    @property
+    def takes_mutators(self) -> bool:
+        return self.kind in ("bench", "c")
+
+    def with_parameter(self, name: str, value: str) -> "Workload":
+        if self.kind != "bench":
+            raise UsageError(f"{self.name} is a file, which has no parameter {name!r} to set")
+        valid = [parameter["name"] for parameter in self.known_parameters]
+        if name not in valid:
+            raise unknown(f"{self.benchmark} parameter", name, valid)
+        return replace(self, parameters={**self.parameters, name: value})
+
+    def with_table(self, settings: tomlfile.Node) -> "Workload":
+        workload = self
+        for name, node in settings.table().items():
+            value = node.setting()
+            with node.blamed():
+                workload = workload.with_parameter(name, value)
+        return workload
+
+    def with_arguments(self, arguments: list[str]) -> "Workload":
+        if arguments and self.kind != "c":
+            raise UsageError(f"unexpected argument {arguments[0]!r}: only a .c workload takes any")
+        return replace(self, arguments=tuple(arguments))
+
+    def check_mutators(self, count: int) -> None:
+        if count != 1 and not self.takes_mutators:
+            raise UsageError(f"{self.name} starts its own threads, so it takes no mutator count")
+
+    def binary(self, collector: Collector) -> Path:
+        if self.kind == "c" and self.source:
+            return build.user_program(collector, self.source)
+        return build.program(collector, self.kind)
+
+    def command_line(self, mutators: int, result: Path) -> list[str]:
+        """What follows the binary's name."""
+        if self.kind == "c":
+            return list(self.arguments)
+        if self.kind != "bench":
+            return [str(self.source), "--result", str(result)]
+        settings = [word for name, value in self.parameters.items()
+                    for word in ("--set", f"{name}={value}")]
+        return [self.benchmark, "--mutators", str(mutators), *settings, "--result", str(result)]
+
+
+class Catalogue:
+    """The workloads that have names. Any collector's bin/bench can list the benchmarks."""
+
+    def __init__(self, collector: Collector) -> None:
+        self._collector = collector
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self._benchmarks, *self._shipped_files]))
+
+    def resolve(self, name_or_file: str, base: Path = Path()) -> Workload:
+        """A file of the user's, starting at `base`, wins over a shipped one of the same name."""
+        path = base / Path(name_or_file).expanduser()
+        is_file_name = path.suffix.lower() in (*KIND_OF_SUFFIX, ".workload")
+        if is_file_name and path.is_file():
+            return self._from_file(path)
+        if name_or_file in self._shipped_files:
+            return self._from_file(self._shipped_files[name_or_file])
+        if is_file_name or "/" in name_or_file:
+            raise UsageError(f"{path}: " + ("a workload file ends in .c, .scm, .trace or .workload"
+                                            if path.exists() else "no such file"))
+        if name_or_file in self._benchmarks:
+            return self._benchmarks[name_or_file]
+        raise unknown("workload", name_or_file, self.names())
+
+    @cached_property
+    def _benchmarks(self) -> dict[str, Workload]:
+        listing = build.ask(build.program(self._collector, "bench"), "--list")
+        return {each["name"]: Workload(each["name"], "bench", each["summary"], each["name"],
+                                       requests=each["requests"],
+                                       known_parameters=tuple(each["parameters"]))
+                for each in listing}
+
+    @cached_property
+    def _shipped_files(self) -> dict[str, Path]:
+        parameter_sets = {path.stem: path for path in sorted(paths.WORKLOADS.glob("*.workload"))}
+        programs = {path.name: path for path in sorted(paths.WORKLOADS.glob("scheme/*.scm"))}
+        return parameter_sets | programs
+
+    def _from_file(self, path: Path) -> Workload:
+        if kind := KIND_OF_SUFFIX.get(path.suffix.lower()):
+            return Workload(path.name, kind, _opening_comment(path) if kind == "scheme" else "",
+                            source=path.absolute())
+        top = tomlfile.load(path, ["workload", "summary", "set"])
+        benchmark = self._benchmarks[top.get("workload").choice("workload", self._benchmarks)]
+        return replace(benchmark.with_table(top.get("set", {})), name=path.stem,
+                       summary=top.get("summary", benchmark.summary).text())
+
+
+def _opening_comment(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        line = file.readline(200)
+    return line.strip("; \n") if line.startswith(";") else ""
