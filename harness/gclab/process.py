@@ -62,7 +62,7 @@ def run(argv: Sequence[str | Path], env: Mapping[str, str] | None = None,
             raise Failure(f"could not run {argv[0]} (launcher status {launcher.returncode})")
         figures = json.loads(report_path.read_bytes())
     if figures["interrupted"]:
-        raise KeyboardInterrupt
+        raise Failure("the run was interrupted")
     return Ending(os.waitstatus_to_exitcode(figures["wait_status"]), bool(figures["timed_out"]),
                   figures["wall_s"], figures["cpu_s"], figures["peak_rss_bytes"],
                   figures["hardware"])

@@ -41,17 +41,22 @@ class Results:
         return list(dict.fromkeys(found))
 
 
-def load(folder: Path) -> Results:
-    """Reads a folder, merging its shards and marking as `wrong` the checksums that disagree."""
+def load(folder: Path, *shards: Path) -> Results:
+    """Merges the folder's shards, and those in further folders, and marks wrong checksums."""
     experiment = read_experiment(folder)
-    runs = _unique(_read_all(folder, RUNS), ("id",))
+    runs, sessions = _read_all(folder, RUNS), _read_all(folder, SESSIONS)
+    for shard in shards:
+        if read_experiment(shard).get("plan") != experiment.get("plan"):
+            raise UsageError(f"{shard} and {folder} differ in experiment, binaries or heap sizes")
+        runs += [run | {"log": run.get("log") and str(shard.absolute() / run["log"])}
+                 for run in _read_all(shard, RUNS)]
+        sessions += _read_all(shard, SESSIONS)
     if any(run.get("plan") != experiment.get("plan") for run in runs):
         raise UsageError(f"{folder} mixes runs of different experiments, binaries or heap sizes")
+    runs = _unique(runs)
     _mark_wrong_checksums(runs)
-    return Results(
-        folder, experiment, runs,
-        _unique(_read_all(folder, MINIMUM_HEAPS), CONFIGURATION[:-1]),
-        _unique(_read_all(folder, PROFILES), ("workload",)), _read_all(folder, SESSIONS))
+    return Results(folder, experiment, runs, _read_all(folder, MINIMUM_HEAPS),
+                   _read_all(folder, PROFILES), sessions)
 
 
 def read_experiment(folder: Path) -> Json:
@@ -70,10 +75,11 @@ def _read_all(folder: Path, name: str) -> list[Json]:
     return [line for path in shards for line in files.read_lines(path)]
 
 
-def _unique(records: list[Json], fields: tuple[str, ...]) -> list[Json]:
-    first: dict[tuple[object, ...], Json] = {}
-    for record in records:
-        first.setdefault(tuple(record.get(field) for field in fields), record)
+def _unique(runs: list[Json]) -> list[Json]:
+    """Shards that overlap may each have made the same run."""
+    first: dict[object, Json] = {}
+    for number, run in enumerate(runs):
+        first.setdefault(run.get("id", number), run)
     return list(first.values())
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from gclab import cli, collectors, paths, workloads
 from gclab.running import experiment
 
-_SCRIPT = """# Completion for gclab, from `gclab completion`. Where it has no words, bash offers files.
+_SCRIPT = """# From `gclab completion`. Where this finds no words, bash offers files.
 _gclab() {
     local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}
     local words='' flags='' i position=0
@@ -57,9 +57,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _case(parser: argparse.ArgumentParser, names: dict[str, list[str]]) -> str:
-    flags, values, positionals = [], [], []
+    flags: list[str] = []
+    values, positionals = [], []
     for action in parser._actions:
-        words = _words(action.choices or names.get(str(action.metavar or action.dest).upper(), []))
+        kind = str(action.metavar or action.dest).upper()
+        words = _words([*(action.choices or []), *names.get(kind, [])])
         flags += action.option_strings
         if not action.option_strings:
             positionals.append(words)
@@ -71,4 +73,5 @@ def _case(parser: argparse.ArgumentParser, names: dict[str, list[str]]) -> str:
 
 def _words(words: Iterable[object]) -> str:
     """compgen expands its word list once more, so only plain words may go into it."""
-    return shlex.quote(" ".join(word for word in map(str, words) if re.fullmatch(r"[\w.+-]+", word)))
+    plain = [word for word in map(str, words) if re.fullmatch(r"[\w.+-]+", word)]
+    return shlex.quote(" ".join(plain))

@@ -8,6 +8,7 @@ import argparse
 import json
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from gclab import collectors, units
@@ -15,6 +16,16 @@ from gclab.errors import UsageError
 from gclab.files import Json
 from gclab.running import arguments
 from gclab.running.measure import Console, Refused, measure
+
+_FIGURES: tuple[tuple[str, str, Callable[[float], str]], ...] = (
+    ("{} wall", "wall_s", units.format_duration),
+    ("{} CPU", "cpu_s", units.format_duration),
+    ("{} collections", "collections", str),
+    ("longest pause {}", "max_pause_s", units.format_duration),
+    ("{} allocated", "allocated_bytes", units.format_size),
+    ("{} live", "live_bytes", units.format_size),
+    ("{} peak resident", "peak_rss_bytes", units.format_size),
+    ("checksum {}", "checksum", str))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +40,10 @@ def run(args: argparse.Namespace) -> int:
     collector = collectors.resolve(args.collector)
     settings = arguments.heap_options(args)
     if args.heap is not None:
-        settings["heap"] = str(units.parse_size(args.heap))
+        settings["heap"] = args.heap
+    heap_bytes = units.parse_size(settings["heap"]) if "heap" in settings else None
+    if heap_bytes:
+        settings["heap"] = str(heap_bytes)
     events = settings.pop("events", None)
     kept_log = args.log or (Path(events) if events else None)
     if kept_log and (kept_log.is_dir() or not kept_log.parent.is_dir()):
@@ -49,8 +63,7 @@ def run(args: argparse.Namespace) -> int:
             return refusal.status  # its message has already reached the user
         raise
     record = {"collector": collector.name, "workload": job.workload.name, "mutators": job.mutators,
-              "heap_bytes": units.parse_size(settings["heap"]) if "heap" in settings else None,
-              **record}
+              "heap_bytes": heap_bytes, **record}
     if args.json:
         print(json.dumps(record))
     else:
@@ -62,13 +75,5 @@ def _one_line(record: Json) -> str:
     heading = f"{record['workload']} on {record['collector']}: {record['status']}"
     if record["status"] != "ok":
         return f"{heading}: {record['detail']}"
-    figures = [("{} wall", "wall_s", units.format_duration),
-               ("{} CPU", "cpu_s", units.format_duration),
-               ("{} collections", "collections", str),
-               ("longest pause {}", "max_pause_s", units.format_duration),
-               ("{} allocated", "allocated_bytes", units.format_size),
-               ("{} live", "live_bytes", units.format_size),
-               ("{} peak resident", "peak_rss_bytes", units.format_size),
-               ("checksum {}", "checksum", str)]
-    return ", ".join([heading, *(phrase.format(show(record[key])) for phrase, key, show in figures
+    return ", ".join([heading, *(phrase.format(show(record[key])) for phrase, key, show in _FIGURES
                                  if record[key] is not None)])

@@ -62,7 +62,9 @@ class Plan:
 
     def job(self, configuration: Configuration) -> Job:
         workload, collector = configuration.workload.workload, configuration.collector
-        program = workload.source if workload.kind == "c" and workload.source else workload.kind
+        program: str | Path = workload.kind
+        if workload.kind == "c" and workload.source:
+            program = workload.source
         model = configuration.thread_model
         job = Job(self._programs[collector.collector, program],
                   self._programs[collector.collector, "describe"], workload,
