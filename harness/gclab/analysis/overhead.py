@@ -1,0 +1,38 @@
+"""Lower-bound overhead (Cai, Blackburn, Bond and Maas, ISPASS 2022).
+
+No run shows what a program costs with ideal memory management. But any run's total, less what was
+plainly the collector's, is at least that cost, and the least such figure is the closest to it.
+"""
+
+from collections.abc import Sequence
+
+from gclab.analysis import stats
+from gclab.analysis.metrics import COLLECTOR_CPU, CPU, STOPPED, WALL, Metric
+from gclab.analysis.stats import Estimate, Sample
+from gclab.analysis.study import Case, Contender, Study
+
+
+class LowerBound:
+    """In wall time or in CPU time, as `total` is WALL or CPU."""
+
+    def __init__(self, study: Study, total: Metric):
+        self.study, self.total = study, total
+        collector = {WALL: STOPPED, CPU: COLLECTOR_CPU}[total]
+        candidates: dict[Case, list[Sample]] = {}
+        for key, cell in study.cells.items():
+            totals, costs = cell.sample(total.read), cell.sample(collector.read)
+            distilled = {index: totals[index] - costs[index] for index in totals if index in costs}
+            if cell.finished and stats.positive(distilled):
+                candidates.setdefault(key.case, []).append(distilled)
+        # Among configurations with as many runs as any: one lucky run must not set the bound.
+        self.ideal = {case: min(samples, key=lambda each: (-len(each), stats.log_mean(each).value))
+                      for case, samples in candidates.items()}
+
+    def overhead(self, cases: Sequence[Case], contender: Contender,
+                 heap: float | None = None) -> Estimate | None:
+        """The geometric mean over `cases`, if the contender finished all of them."""
+        cells = [self.study.cell(case, contender, heap) for case in cases]
+        if not all(cell.finished for cell in cells):
+            return None
+        return stats.ratio(stats.pooled([cell.sample(self.total.read) for cell in cells]),
+                           stats.pooled([self.ideal.get(case, {}) for case in cases]))

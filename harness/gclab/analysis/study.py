@@ -1,0 +1,172 @@
+"""A results folder arranged for comparison: who ran what, in which heap."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gclab.analysis import stats
+from gclab.analysis.metrics import Metric, Reader, dig
+from gclab.analysis.stats import Estimate, Sample
+from gclab.errors import UsageError
+from gclab.files import Json
+from gclab.results import Results
+
+USUAL_HEAP_MULTIPLE = 3
+GROWING = math.inf
+
+
+class Case(NamedTuple):
+    """One job, the same for every contender."""
+
+    workload: str
+    mutators: int
+
+
+class Contender(NamedTuple):
+    collector: str
+    thread_model: str
+
+
+class Key(NamedTuple):
+    """`heap` is a multiple of the minimum, a size in bytes where sizes were given, or GROWING."""
+
+    case: Case
+    contender: Contender
+    heap: float
+
+
+@dataclass
+class Cell:
+    """The runs of one configuration."""
+
+    runs: list[Json] = field(default_factory=list)
+
+    @property
+    def good(self) -> list[Json]:
+        return [run for run in self.runs if run["status"] == "ok"]
+
+    @property
+    def failures(self) -> Counter[str]:
+        return Counter(run["status"] for run in self.runs if run["status"] != "ok")
+
+    @property
+    def finished(self) -> bool:
+        """Every run succeeded. Ranking the survivors of a failing collector would flatter it."""
+        return bool(self.runs) and not self.failures
+
+    @property
+    def status(self) -> str:
+        if self.failures:
+            return self.failures.most_common(1)[0][0]
+        return "ok" if self.runs else "not run"
+
+    def sample(self, read: Reader) -> Sample:
+        values = ((run["round"], read(run)) for run in self.good)
+        return {index: value for index, value in values if value is not None}
+
+    def mean(self, metric: Metric) -> Estimate | None:
+        return stats.mean(self.sample(metric.read))
+
+
+class Study:
+    def __init__(self, results: Results):
+        self.results = results
+        experiment = results.experiment
+        self.collectors = {each["label"]: each for each in experiment.get("collectors", [])}
+        self.workloads = {each["label"]: each for each in experiment.get("workloads", [])}
+        self.cells: dict[Key, Cell] = defaultdict(Cell)
+        for run in results.runs:
+            self.cells[self._key(run)].runs.append(run)
+
+        self.thread_models = list(dict.fromkeys(
+            [*experiment.get("thread_models", []),
+             *(key.contender.thread_model for key in self.cells)]))
+        self.cases = sorted(
+            {key.case for key in self.cells},
+            key=lambda case: (list(self.workloads).index(case.workload), case.mutators))
+        present = {key.contender for key in self.cells}
+        self.contenders = [Contender(label, model) for label in self.collectors
+                           for model in self.thread_models if (label, model) in present]
+        self.in_multiples = any(run.get("heap_multiple") for run in results.runs)
+        self.heaps = sorted({key.heap for key in self.cells if not self.unbounded(key.contender)})
+        self.heaps = self.heaps or [GROWING]
+        # The heap at which figures that have no heap axis are taken.
+        self.focus = self.heaps[-1]
+        if self.in_multiples:
+            self.focus = min(self.heaps, key=lambda heap: abs(math.log(heap / USUAL_HEAP_MULTIPLE)))
+        self.reference = self._first(experiment.get("reference"))
+
+    def _first(self, label: str | None) -> Contender:
+        named = [each for each in self.contenders if each.collector == label]
+        return next(iter(named + self.contenders), Contender("", ""))
+
+    def narrow(self, collectors: Collection[str], workloads: Collection[str],
+               mutators: Collection[int], reference: str | None) -> None:
+        """Shows only these; an empty collection keeps all. Heaps and lower bounds do not move."""
+        self.contenders = [each for each in self.contenders
+                           if not collectors or each.collector in collectors]
+        self.cases = [case for case in self.cases if (not workloads or case.workload in workloads)
+                      and (not mutators or case.mutators in mutators)]
+        self.reference = self._first(reference or self.reference.collector)
+
+    @property
+    def shown(self) -> dict[Key, Cell]:
+        return {key: cell for key, cell in sorted(self.cells.items())
+                if key.case in self.cases and key.contender in self.contenders}
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return Counter(run["status"] for cell in self.shown.values() for run in cell.runs)
+
+    def _key(self, run: Json) -> Key:
+        heap = run.get("heap_multiple") or run.get("heap_bytes") or GROWING
+        kinds = {"workload": str, "collector": str, "thread_model": str, "status": str,
+                 "mutators": int, "round": int}
+        wrong = [name for name, kind in kinds.items() if not isinstance(run.get(name), kind)]
+        if not wrong:
+            wrong += ["workload"] * (run["workload"] not in self.workloads)
+            wrong += ["collector"] * (run["collector"] not in self.collectors)
+            wrong += ["heap"] * (not isinstance(heap, (int, float)) or heap < 0)
+        if wrong:
+            raise UsageError(f"{self.results.folder}: run {run.get('id')!r} has no valid "
+                             f"{wrong[0]}")
+        return Key(Case(run["workload"], run["mutators"]),
+                   Contender(run["collector"], run["thread_model"]), heap)
+
+    def cell(self, case: Case, contender: Contender, heap: float | None = None) -> Cell:
+        """At the focus unless a heap is given. What never collects stands for every heap size."""
+        heap = GROWING if self.unbounded(contender) else heap or self.focus
+        return self.cells.get(Key(case, contender, heap), Cell())
+
+    def trait(self, contender: Contender, name: str) -> bool:
+        return bool(dig(self.collectors, contender.collector, "description", name))
+
+    def unbounded(self, contender: Contender) -> bool:
+        return self.trait(contender, "unbounded")
+
+    def collects(self, contender: Contender) -> bool:
+        return not self.unbounded(contender) and not self.trait(contender, "explicit_free")
+
+    def name(self, contender: Contender) -> str:
+        several = len(self.thread_models) > 1
+        return f"{contender[0]} ({contender[1]})" if several else contender.collector
+
+    def title(self, case: Case) -> str:
+        if all(other.mutators == 1 for other in self.cases):
+            return case.workload
+        return f"{case.workload}, {case.mutators} mutator{'s' * (case.mutators != 1)}"
+
+    def cases_of(self, workload: str) -> list[Case]:
+        return [case for case in self.cases if case.workload == workload]
+
+    def minimum_heaps(self, case: Case) -> dict[Contender, Json]:
+        return {Contender(found["collector"], found["thread_model"]): found
+                for found in self.results.minimum_heaps
+                if (found["workload"], found["mutators"]) == case}
+
+    def smallest_heap(self, case: Case) -> int | None:
+        """The size that this case's heap multiples multiply."""
+        sizes = [found["bytes"] for found in self.minimum_heaps(case).values() if found["bytes"]]
+        return min(sizes, default=None)

@@ -1,0 +1,83 @@
+"""Who won each case, and by how much over all of them."""
+
+from dataclasses import dataclass
+
+from gclab.analysis import metrics, stats
+from gclab.analysis.metrics import Metric
+from gclab.analysis.stats import Estimate
+from gclab.analysis.study import Case, Contender, Study
+
+# Stands for a figure of zero, such as the longest of no pauses, which has no logarithm.
+NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`leaders` holds the best and all that cannot be told from it; none if nobody finished."""
+
+    leaders: list[Contender]
+    best: Estimate | None = None
+    runner_up: Contender | None = None
+    margin: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Overall:
+    """A geometric mean of ratios to the reference, and the cases that it had to leave out."""
+
+    ratio: Estimate | None
+    included: list[Case]
+    excluded: list[Case]
+
+
+def least(study: Study, case: Case, metric: Metric) -> Verdict:
+    samples = {}
+    for contender in filter(study.collects, study.contenders):
+        cell = study.cell(case, contender)
+        if cell.finished and (sample := cell.sample(metric.read)):
+            samples[contender] = {index: max(value, NEGLIGIBLE) for index, value in sample.items()}
+    if not samples:
+        return Verdict([])
+    means = {contender: stats.log_mean(sample) for contender, sample in samples.items()}
+    first, *others = sorted(means, key=lambda contender: means[contender].value)
+    margins = {other: (means[other] - means[first]).exponential() for other in others}
+    leaders = [first, *(other for other in others if not margins[other].excludes(1))]
+    best = study.cell(case, first).mean(metric)
+    if not others:
+        return Verdict(leaders, best)
+    return Verdict(leaders, best, others[0], margins[others[0]] if best and best.value else None)
+
+
+def smallest(study: Study, case: Case) -> Verdict:
+    """By minimum heap, which bisection brackets; by resident memory where none was searched for."""
+    if not study.results.minimum_heaps:
+        return least(study, case, metrics.PEAK_RSS)
+    found = {contender: search for contender, search in study.minimum_heaps(case).items()
+             if search["bytes"] and contender in study.contenders}
+    if not found:
+        return Verdict([])
+    first, *others = sorted(found, key=lambda contender: found[contender]["bytes"])
+    size = found[first]["bytes"]
+    leaders = [first, *(other for other in others if found[other]["too_small"] < size)]
+    if not others:
+        return Verdict(leaders, Estimate(size))
+    return Verdict(leaders, Estimate(size), others[0], Estimate(found[others[0]]["bytes"] / size))
+
+
+def answer(study: Study, case: Case) -> tuple[Verdict, Verdict, Verdict]:
+    """The fastest, the steadiest and the smallest."""
+    return (least(study, case, metrics.WALL), least(study, case, metrics.MAX_PAUSE),
+            smallest(study, case))
+
+
+def overall(study: Study, contender: Contender, metric: Metric,
+            heap: float | None = None) -> Overall:
+    pairs = {}
+    for case in study.cases:
+        cells = [study.cell(case, each, heap) for each in (contender, study.reference)]
+        samples = [cell.sample(metric.read) for cell in cells]
+        if all(cell.finished for cell in cells) and all(map(stats.positive, samples)):
+            pairs[case] = samples
+    ratio = stats.ratio(stats.pooled([own for own, _ in pairs.values()]),
+                        stats.pooled([reference for _, reference in pairs.values()]))
+    return Overall(ratio, list(pairs), [case for case in study.cases if case not in pairs])

@@ -1,0 +1,71 @@
+"""Analyse a results folder: print a table, and write summary.csv, plots/ and report.html.
+
+`gclab run` does this when it ends. Run it again for a folder that was interrupted or merged from
+shards, for figures in another format, or for a report on part of the results.
+"""
+
+import argparse
+from collections.abc import Collection
+from pathlib import Path
+
+from gclab import report, results
+from gclab.analysis.study import Study
+from gclab.errors import UsageError, unknown
+from gclab.report import text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a results folder")
+    parser.add_argument("--format", action="append", default=[], type=str.lower,
+                        choices=("pdf", "png"), help="draw the figures in this format too")
+    parser.add_argument("--heap", metavar="SIZE",
+                        help="take the answer, the tables and the figures without a heap axis at "
+                             "this one of the experiment's heaps, such as 2x or 64M (default: the "
+                             "multiple nearest 3, or the largest size)")
+    parser.add_argument("--reference", metavar="COLLECTOR",
+                        help="give ratios against this collector (default: the experiment's)")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR",
+                        help="write here instead of in the results folder")
+    part = parser.add_argument_group("a report on part of the results (each may be repeated, and "
+                                     "needs --output)")
+    part.add_argument("-c", "--collector", action="append", default=[], metavar="NAME",
+                      help="keep this collector")
+    part.add_argument("-w", "--workload", action="append", default=[], metavar="NAME",
+                      help="keep this workload")
+    part.add_argument("--mutators", action="append", default=[], type=int, metavar="N",
+                      help="keep this mutator count")
+
+
+def run(args: argparse.Namespace) -> int:
+    if (args.collector or args.workload or args.mutators) and not args.output:
+        raise UsageError("a report on part of the results needs --output, so that it does not "
+                         "replace the whole one")
+    study = Study(results.load(args.folder))
+    collectors = [each.collector for each in study.contenders]
+    _check("collector", args.collector, collectors)
+    _check("workload", args.workload, [case.workload for case in study.cases])
+    _check("mutator count", args.mutators, [case.mutators for case in study.cases])
+    if args.reference:
+        _check("reference", [args.reference], args.collector or collectors)
+    study.narrow(args.collector, args.workload, args.mutators, args.reference)
+    if args.heap:
+        study.focus = _heap(study, args.heap)
+    report.report_on(study, args.output or args.folder, args.format)
+    return 0
+
+
+def _check(kind: str, wanted: Collection[object], valid: Collection[object]) -> None:
+    for name in wanted:
+        if name not in valid:
+            raise unknown(kind, str(name), map(str, valid))
+
+
+def _heap(study: Study, wanted: str) -> float:
+    def spelling(size: str) -> str:
+        return size.lower().replace(" ", "").rstrip("×xib").removesuffix(".0")
+
+    for heap in study.heaps:
+        if spelling(wanted) in (spelling(text.heap(study, heap)), f"{heap:.12g}"):
+            return heap
+    known = ", ".join(text.heap(study, heap) for heap in study.heaps)
+    raise UsageError(f"no runs were made with --heap {wanted}; the heaps are {known}")

@@ -1,0 +1,79 @@
+"""What the figures share: which cases get a panel, and how contenders become series."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from gclab.analysis.metrics import Metric, dig
+from gclab.analysis.stats import Estimate
+from gclab.analysis.study import Case, Cell, Contender, Study
+from gclab.report import styles, text
+from gclab.report.figure import Axis, Failure, Panel, Point, Series, Shape
+
+MOST_PANELS = 24
+
+
+class Charts:
+    def __init__(self, study: Study):
+        self.study = study
+        self.styles = styles.assign(study)
+        self.cores: int | None = dig(study.results.sessions, 0, "machine", "cores")
+        self.cases = study.cases
+        if len(study.cases) > MOST_PANELS:
+            workloads = dict.fromkeys(case.workload for case in study.cases)
+            self.cases = [self._typical(study.cases_of(workload)) for workload in workloads]
+        self.at_focus = text.in_heap(study, study.focus)
+
+    def _typical(self, cases: list[Case]) -> Case:
+        """The one with the most mutators that each have a core."""
+        return [cases[0], *(case for case in cases if case.mutators <= (self.cores or 1))][-1]
+
+    def series(self, contender: Contender, shape: Shape, points: Iterable[Point]) -> Series:
+        return Series(self.study.name(contender), self.styles[contender], shape, list(points))
+
+    def legend(self, shape: Shape = Shape.LINE) -> list[Series]:
+        return [self.series(contender, shape, []) for contender in self.study.contenders]
+
+    def failures(self, case: Case) -> list[Failure]:
+        """Of one case at the focus."""
+        cells = {each: self.study.cell(case, each) for each in self.study.contenders}
+        return [Failure(self.styles[contender], cell.status)
+                for contender, cell in cells.items() if cell.failures]
+
+    def at_one_heap(self, case: Case, x: Axis, y: Axis, shape: Shape,
+                    points: Callable[[Cell], Iterable[Point]]) -> Panel:
+        series = [self.series(contender, shape, points(self.study.cell(case, contender)))
+                  for contender in self.study.contenders]
+        return Panel(self.study.title(case), x, y, series, self.failures(case))
+
+    def sweep(self, title: str, x: Axis, y: Axis, metric: Metric,
+              cells: Callable[[Contender], Mapping[float, Cell]]) -> Panel:
+        """A line for each contender through the configurations that `cells` puts along x."""
+        series, failures = [], []
+        for contender in self.study.contenders:
+            along = cells(contender)
+            series.append(self.series(contender, Shape.LINE, points_of(
+                {place: cell.mean(metric) for place, cell in along.items()}, y.log)))
+            failures += [Failure(self.styles[contender], cell.status, place)
+                         for place, cell in along.items() if cell.failures]
+        return Panel(title, x, y, series, failures)
+
+    def rows(self, contenders: list[Contender]) -> Axis:
+        """A y axis that lists contenders from the top: the first is at 0, the next at -1."""
+        return Axis(ticks={-row: self.study.name(each) for row, each in enumerate(contenders)},
+                    limits=(0.4 - len(contenders), 0.6))
+
+
+def points_of(values: Mapping[float, Estimate | None], log: bool = False) -> list[Point]:
+    return [(Estimate(x), y) for x, y in values.items() if y and (y.value > 0 or not log)]
+
+
+def spaced(ticks: dict[float, str], room: int = 30) -> dict[float, str]:
+    """Blanks the labels of a logarithmic axis, `room` characters long, that would collide."""
+    span = max(ticks) / min(ticks)
+    kept, last, last_label = {}, 0.0, ""
+    for place, label in sorted(ticks.items()):
+        needed = (len(label) + len(last_label)) / 2 + 0.5
+        fits = not last or place / last >= span ** (needed / room)
+        kept[place] = label if fits else ""
+        if fits:
+            last, last_label = place, label
+    return kept

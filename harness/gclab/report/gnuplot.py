@@ -1,0 +1,255 @@
+"""Writes a figure as a gnuplot script and a data file, and runs the script.
+
+Lengths are CSS pixels. Users' text reaches the script only through `quoted`.
+"""
+
+import math
+import subprocess
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from gclab.errors import Failure
+from gclab.report import axes, figure, text
+from gclab.report.figure import Axis, Figure, Panel, Series, Shape
+
+CHARACTER = 7
+LINE = 18
+PANEL_WIDTHS = {1: 460, 2: 440, 3: 350, 4: 290}
+LONGEST_NAME = 28
+MARK = 7
+MARKS_IN_A_ROW = 3
+ALARM = "textcolor '#b00020'"
+PNG_SCALE = 3
+X, Y, X_LOW, X_HIGH, Y_LOW, Y_HIGH = range(1, 7)
+
+
+def quoted(words: str) -> str:
+    """Between single quotes gnuplot expands no escape, macro or backquoted command."""
+    # It misreads a doubled quote at the very start of a string.
+    return "'" + (" " * words.startswith("'") + text.plain(words)).replace("'", "''") + "'"
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: int
+    panel_width: int
+    panel_height: int
+    left: int
+    top: int
+    legend_height: int
+    legend_columns: int
+    width: int
+    height: int
+
+
+def lay_out(drawn: Figure) -> Layout:
+    count = len(drawn.panels)
+    columns = drawn.columns or (count if count < 4 else 2 if count == 4 else 3 if count < 10 else 4)
+    left = 78
+    if drawn.rows:
+        names = [name for panel in drawn.panels for name in (panel.y.ticks or {}).values()]
+        left = 16 + CHARACTER * min(max(map(len, names)), LONGEST_NAME)
+        columns = min(columns, 3 if left > 120 else 4)
+    marks = max((len(group) for panel in drawn.panels for x, group in _failures(panel).items()
+                 if x is not None), default=any(panel.failures for panel in drawn.panels))
+    top = 28 + (8 + MARK * math.ceil(marks / MARKS_IN_A_ROW) if marks else 0)
+    panel_width = PANEL_WIDTHS[columns]
+    panel_height = top + 46 + (max(drawn.rows * 20, 60) if drawn.rows else 150 + panel_width // 8)
+    width = columns * panel_width
+    entry = 56 + CHARACTER * min(max((len(each.label) for each in drawn.legend), default=0),
+                                 LONGEST_NAME)
+    legend_rows = math.ceil(len(drawn.legend) / max(width // entry, 1))
+    legend_height = 8 + LINE * legend_rows
+    return Layout(columns, panel_width, panel_height, left, top, legend_height,
+                  math.ceil(len(drawn.legend) / max(legend_rows, 1)), width,
+                  legend_height + panel_height * math.ceil(count / columns))
+
+
+class Script:
+    def __init__(self, drawn: Figure):
+        self.figure = drawn
+        self.layout = lay_out(drawn)
+        self.lines: list[str] = []
+        self.blocks: list[str] = []
+        # The series behind each thing plotted, in order, by which the SVG's groups are named.
+        self.plotted: list[Series | None] = []
+        self._preamble()
+        for index, panel in enumerate(drawn.panels):
+            self._panel(index, panel)
+        self._legend()
+        self.lines.append("unset multiplot")
+
+    def save(self, folder: Path) -> None:
+        stem = folder / self.figure.name
+        stem.with_suffix(".gp").write_text("\n".join(self.lines) + "\n", encoding="utf-8")
+        stem.with_suffix(".dat").write_text(
+            "# Columns: x, y, x low, x high, y low, y high, in seconds and bytes.\n"
+            + "\n\n".join(self.blocks), encoding="utf-8")
+
+    def _preamble(self) -> None:
+        name, width, height = self.figure.name, self.layout.width, self.layout.height
+        self.lines.append(f"""\
+# To draw it again: gnuplot -e "kind='pdf'" {name}.gp (or svg, or png)
+if (!exists('kind')) {{ kind = 'svg' }}
+set encoding utf8
+if (kind eq 'svg') {{
+    set terminal svg size {width},{height} noenhanced font 'sans-serif,12'; dot = 0.7
+}}
+if (kind eq 'pdf') {{
+    set terminal pdfcairo size {width / 96:.3f}in,{height / 96:.3f}in noenhanced \\
+        font 'sans-serif,12' linewidth 0.75; dot = 0.5
+}}
+if (kind eq 'png') {{
+    set terminal pngcairo size {width * PNG_SCALE},{height * PNG_SCALE} noenhanced \\
+        font 'sans-serif,8.5' fontscale {PNG_SCALE} linewidth {PNG_SCALE}; dot = {PNG_SCALE}
+}}
+set output '{name}.'.kind
+data = '{name}.dat'
+set border 3 linecolor '#666666'
+set tics nomirror out scale 0.5 textcolor '#333333'
+set grid linetype 1 linecolor '#e6e6e6'
+set clip two
+set errorbars 0
+unset key
+set multiplot""")
+
+    def _panel(self, index: int, panel: Panel) -> None:
+        layout = self.layout
+        row, column = divmod(index, layout.columns)
+        left = column * layout.panel_width + layout.left
+        right = (column + 1) * layout.panel_width - 16
+        top = layout.legend_height + row * layout.panel_height + layout.top
+        bottom = layout.legend_height + (row + 1) * layout.panel_height - 46
+        self.lines += ["", "unset label", self._margins(left, right, top, bottom)]
+        title = text.shortened(panel.title, (layout.panel_width - 20) // CHARACTER)
+        self._label(title, min(left, right - len(title) * CHARACTER), top - layout.top + 14,
+                    "left font 'sans-serif:Bold'")
+        self._label(panel.x.label, (left + right) / 2, bottom + 36, "center textcolor '#555555'")
+        if column == 0 or panel.y.label != self.figure.panels[index - 1].y.label:
+            self._label(panel.y.label, left - layout.left + 9, (top + bottom) / 2,
+                        "center rotate by 90 textcolor '#555555'")
+        points = [point for series in panel.series for point in series.points]
+        across = axes.limits(panel.x, [x for x, _ in points])
+        self._axis("x", panel.x, across, (right - left) // 52)
+        self._axis("y", panel.y, axes.limits(panel.y, [y for _, y in points]), (bottom - top) // 28)
+        self._mark_failures(panel, across, left, right, top)
+        clauses = [clause for series in panel.series if series.points
+                   for clause in self._clauses(panel, series)]
+        if not clauses:
+            self._label("nothing to draw", (left + right) / 2, (top + bottom) / 2, "center")
+            clauses = ["NaN"]
+            self.plotted.append(None)
+        self.lines.append("plot " + ", \\\n  ".join(clauses))
+
+    def _margins(self, left: float, right: float, top: float, bottom: float) -> str:
+        width, height = self.layout.width, self.layout.height
+        places = (left / width, right / width, 1 - bottom / height, 1 - top / height)
+        return "set margins " + ", ".join(f"at screen {place:.4f}" for place in places)
+
+    def _label(self, words: str, x: float, y: float, options: str) -> None:
+        if words:
+            self.lines.append(f"set label {quoted(words)} at screen {x / self.layout.width:.4f}, "
+                              f"{1 - y / self.layout.height:.4f} {options}")
+
+    def _axis(self, name: str, axis: Axis, limits: tuple[float, float], most_ticks: int) -> None:
+        # A tick's label is a format, in which % is special.
+        ticks = ", ".join(
+            f"{quoted(text.shortened(label, LONGEST_NAME).replace('%', '%%'))} {place:.6g}"
+            for place, label in axes.ticks(axis, *limits, most_ticks).items())
+        self.lines += [f"unset logscale {name}; set {name}range [{limits[0]:.6g}:{limits[1]:.6g}]"
+                       + f"; set logscale {name}" * axis.log,
+                       f"set {name}tics ({ticks}) offset {'0,0.3' if name == 'x' else '0.5,0'}"]
+
+    def _mark_failures(self, panel: Panel, limits: tuple[float, float], left: int, right: int,
+                       top: int) -> None:
+        if panel.failures:
+            self._label("failed", left - 10, top - 10, f"right {ALARM}")
+        for x, group in _failures(panel).items():
+            if x is None:
+                places = [(left + 5 + 10.0 * index, top - 10) for index in range(len(group))]
+                self._label(", ".join(dict.fromkeys(failure.status for failure in group)),
+                            left + 5 + 10 * len(group), top - 10, f"left {ALARM}")
+            else:
+                centre = left + (right - left) * axes.position(panel.x, x, *limits)
+                first = centre - MARK * (min(len(group), MARKS_IN_A_ROW) - 1) / 2
+                places = [(first + MARK * (index % MARKS_IN_A_ROW),
+                           top - 9 - MARK * (index // MARKS_IN_A_ROW))
+                          for index in range(len(group))]
+            for failure, place in zip(group, places):
+                style = failure.style
+                self._label(" ", *place, f"point pt {style.marker} ps dot*0.85 lc '{style.colour}'")
+
+    def _clauses(self, panel: Panel, series: Series) -> list[str]:
+        rows = [" ".join(f"{each:.5g}" for each in (x.value, y.value, x.low, x.high, y.low, y.high))
+                for x, y in series.points]
+        source = f"data index {len(self.blocks)} using "
+        self.blocks.append(f"# {text.plain(panel.title)}: {text.plain(series.label)}\n"
+                           + "\n".join(rows).replace("nan", "NaN") + "\n")
+        parts = []
+        if series.shape in (Shape.LINE, Shape.CURVE, Shape.POINTS, Shape.WHISKERS):
+            bar = f"with vectors nohead lc '{series.style.colour}' lw 0.8"
+            if any(x.has_interval for x, _ in series.points):
+                parts.append(f"{X_LOW}:{Y}:(${X_HIGH}-${X_LOW}):(0) {bar}")
+            if any(y.has_interval for _, y in series.points):
+                parts.append(f"{X}:{Y_LOW}:(0):(${Y_HIGH}-${Y_LOW}) {bar}")
+        columns = {Shape.BOXES: "1:2:3:4:5:6", Shape.AREA: "1:5:6", Shape.SHADOW: "1:5:6"}
+        if series.shape != Shape.WHISKERS:
+            parts.append(f"{columns.get(series.shape, '1:2')} {_look(series, len(self.blocks))}")
+        self.plotted += [series] * len(parts)
+        return [source + part for part in parts]
+
+    def _legend(self) -> None:
+        if not self.figure.legend:
+            return
+        layout = self.layout
+        self.lines += ["", "unset label; unset border; unset tics; unset grid; unset logscale",
+                       "set xrange [0:1]; set yrange [0:1]",
+                       self._margins(0, layout.width, 0, layout.height)]
+        widest = max(len(text.shortened(each.label, LONGEST_NAME)) for each in self.figure.legend)
+        entry = 56 + CHARACTER * widest
+        start = max((layout.width - entry * layout.legend_columns) / 2 + 12, 4)
+        for index, series in enumerate(self.figure.legend):
+            row, column = divmod(index, layout.legend_columns)
+            x, y = (start + column * entry) / layout.width, 1 - (12 + row * LINE) / layout.height
+            label = quoted(text.shortened(series.label, LONGEST_NAME))
+            # gnuplot 5.4 cannot plot a `keyentry` alone.
+            nothing = "'+' using 1:(NaN):(0):(0)" if series.shape == Shape.BOXES else "NaN"
+            self.lines.append(f"set key at screen {x:.4f}, {y:.4f} left center Left reverse "
+                              f"samplen 1.5; plot {nothing} {_look(series, 0)} title {label}")
+        self.plotted += self.figure.legend
+
+
+def _failures(panel: Panel) -> dict[float | None, list[figure.Failure]]:
+    groups = defaultdict(list)
+    for failure in panel.failures:
+        groups[failure.x].append(failure)
+    return groups
+
+
+def _look(series: Series, turn: int) -> str:
+    style = series.style
+    colour, marker = f"lc '{style.colour}'", f"pt {style.marker} ps dot"
+    line = f"with linespoints {colour} lw 1.4 dt {style.dash} {marker}"
+    return {
+        Shape.LINE: line,
+        Shape.CURVE: f"{line} pi {3 + turn % 2}",
+        Shape.POINTS: f"with points {colour} lw 1.4 {marker}*1.2",
+        Shape.GUIDE: f"with lines {colour} dt {style.dash}",
+        Shape.BOXES: f"with boxxyerror {colour} fs solid noborder",
+        Shape.AREA: f"with filledcurves {colour} fs solid noborder",
+        Shape.SHADOW: f"with filledcurves {colour} fs transparent solid 0.35 noborder",
+    }[series.shape]
+
+
+def draw(script: Script, folder: Path, kind: str) -> Path:
+    name = script.figure.name
+    try:
+        done = subprocess.run(["gnuplot", "--default-settings", "-e", f"kind='{kind}'",
+                               f"{name}.gp"], cwd=folder, stdin=subprocess.DEVNULL,
+                              capture_output=True, text=True, errors="replace")
+    except FileNotFoundError:
+        raise Failure("gnuplot is missing; on Debian and Ubuntu, install gnuplot-nox") from None
+    if done.returncode:
+        raise Failure(f"gnuplot failed on {folder / name}.gp: {' '.join(done.stderr.split())}")
+    return folder / f"{name}.{kind}"

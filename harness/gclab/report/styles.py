@@ -1,0 +1,88 @@
+"""One colour and marker for each collector, the same in every figure of every report.
+
+The colours are Okabe and Ito's and Paul Tol's, chosen for colour-blind readers. No twelve colours
+are distinct to everyone, so no two collectors share a marker either.
+"""
+
+import zlib
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from gclab.analysis.metrics import dig
+from gclab.analysis.study import Contender, Study
+
+# gnuplot's point types. From 4 up, each shape is hollow at an even number and filled at the next.
+PLUS, CROSS, STAR, SQUARE, CIRCLE, TRIANGLE, NABLA, DIAMOND, PENTAGON = 1, 2, 3, 5, 7, 9, 11, 13, 15
+MARKERS = range(PLUS, PENTAGON + 1)
+SOLID = 1
+DASHES = 5
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    marker: int = CIRCLE
+    dash: int = SOLID
+
+
+# Indexed by a collector's `style` number, less one.
+NUMBERED = (
+    Style("#0072b2", CIRCLE), Style("#d55e00", SQUARE), Style("#009e73", TRIANGLE),
+    Style("#cc79a7", DIAMOND), Style("#e69f00", NABLA), Style("#56b4e9", PENTAGON),
+    Style("#332288", CIRCLE - 1), Style("#882255", SQUARE - 1), Style("#999933", TRIANGLE - 1),
+    Style("#999999", PLUS), Style("#5f5f5f", CROSS), Style("#000000", STAR),
+)
+# For collectors without a number, and for lines that are not collectors.
+SPARE = (
+    Style("#ee3377", DIAMOND - 1), Style("#117733", NABLA - 1), Style("#aa4499", PENTAGON - 1),
+    Style("#44aa99", DIAMOND - 1, 2), Style("#663333", NABLA - 1, 2),
+    Style("#6699cc", PENTAGON - 1, 2),
+)
+# For the parts of a stacked bar: Tol's light scheme, which no collector uses.
+PARTS = ("#77aadd", "#ee8866", "#eedd88", "#44bb99", "#ffaabb", "#99ddff", "#bbcc33", "#aa88cc")
+NEUTRAL = "#dddddd"
+DARK = "#555555"
+
+
+def assign(study: Study) -> dict[Contender, Style]:
+    """A collector under its own name keeps its style; its other labels and thread models vary it.
+
+    Every collector of the experiment takes part, so a report on some of them looks the same.
+    """
+    bases: dict[str, Style] = {}
+    uses: Counter[str] = Counter()
+    styles: dict[Contender, Style] = {}
+    entries = sorted(study.collectors.values(), key=lambda entry: entry["label"] != entry["name"])
+    for entry in entries:
+        name = entry["name"]
+        if name not in bases:
+            bases[name] = _base(name, dig(entry, "description", "style"), set(bases.values()))
+    for entry in entries:
+        for model in study.thread_models:
+            name = entry["name"]
+            taken = {style.marker for style in [*bases.values(), *styles.values()]}
+            styles[Contender(entry["label"], model)] = variant(bases[name], uses[name], taken)
+            uses[name] += 1
+    return styles
+
+
+def _base(name: str, number: object, taken: set[Style]) -> Style:
+    first = zlib.crc32(name.encode(errors="replace")) % len(SPARE)
+    choices = [*SPARE[first:], *SPARE[:first], *NUMBERED]
+    if isinstance(number, int) and 1 <= number <= len(NUMBERED):
+        choices.insert(0, NUMBERED[number - 1])
+    return next((style for style in choices if style not in taken), choices[0])
+
+
+def variant(base: Style, index: int, taken_markers: set[int]) -> Style:
+    """The same hue, darker or lighter, with a broken line and, while they last, its own marker."""
+    if index == 0:
+        return base
+    twin = base.marker ^ 1 if base.marker > STAR else base.marker
+    free = [marker for marker in (twin, *reversed(MARKERS)) if marker not in taken_markers]
+    channels = bytes.fromhex(base.colour[1:])
+    towards = 0 if index % 2 and max(channels) > 0x90 else 255
+    weight = min(0.25 + 0.1 * index, 0.6)
+    colour = bytes(round(each + (towards - each) * weight) for each in channels)
+    return replace(base, colour="#" + colour.hex(), marker=free[0] if free else twin,
+                   dash=SOLID + 1 + (index - 1) % (DASHES - 1))

@@ -1,0 +1,97 @@
+"""Shrinks gnuplot's SVG to about a third, and names each series so that a page can pick it out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from gclab.report import text
+from gclab.report.figure import Series
+
+SVG = "{http://www.w3.org/2000/svg}"
+XLINK = "{http://www.w3.org/1999/xlink}"
+# Set once on the picture, and inherited by whatever does not say otherwise.
+DEFAULTS = {"fill": "none", "color": "black", "stroke": "currentColor", "stroke-width": "1",
+            "font-family": "sans-serif", "font-size": "12", "text-anchor": "start"}
+UNNEEDED = {"stroke-linecap", "stroke-linejoin", "class", "shape-rendering"}
+GEOMETRY = {"d", "points", "transform", "stroke-width", "font-size", "fill-opacity"}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`drawing` uses the shapes in `markers`, which are the same in every picture."""
+
+    drawing: str
+    markers: str
+
+
+def compact(path: Path, plotted: Sequence[Series | None], title: str) -> Picture:
+    """Rewrites the file, which stays a picture that stands alone."""
+    source = ElementTree.parse(path).getroot()
+    size = {name: source.attrib[name] for name in ("width", "height", "viewBox")}
+    root = Element("svg", {"xmlns": SVG[1:-1], **size, **DEFAULTS,
+                           "role": "img", "aria-label": title})
+    series = iter(plotted)
+    for node in source.iterfind(f"{SVG}g/{SVG}g"):
+        owner = next(series, None) if node.get("id", "").startswith("gnuplot_plot") else None
+        group = _group(root, text.plain(owner.label)) if owner and owner.label else root
+        for leaf in _leaves(node, DEFAULTS):
+            _append(group, leaf)
+    drawing = ElementTree.tostring(root, encoding="unicode")
+
+    markers = Element("defs")
+    for shape in source.iterfind(f".//{SVG}defs/*"):
+        if shape.get("id", "").startswith("gp"):
+            markers.append(Element(shape.tag.removeprefix(SVG), {
+                name.removeprefix(XLINK): value for name, value in shape.items()}))
+    root.insert(0, markers)
+    path.write_text(ElementTree.tostring(root, encoding="unicode") + "\n", encoding="utf-8")
+    return Picture(drawing, ElementTree.tostring(markers, encoding="unicode"))
+
+
+def _group(root: Element, label: str) -> Element:
+    if not len(root) or root[-1].get("data-series") != label:
+        group = ElementTree.SubElement(root, "g", {"data-series": label})
+        ElementTree.SubElement(group, "title").text = label
+    return root[-1]
+
+
+def _leaves(node: Element, inherited: dict[str, str]) -> Iterator[Element]:
+    """The visible shapes, each with just the attributes in which it differs from DEFAULTS."""
+    attributes = inherited | {name.removeprefix(XLINK): _tidy(name, value)
+                              for name, value in node.items() if name not in UNNEEDED | {"id"}}
+    tag = node.tag.removeprefix(SVG)
+    if tag == "g":
+        for child in node:
+            yield from _leaves(child, attributes)
+    elif tag != "title":
+        words = "".join(node.itertext()).strip()
+        if tag == "text":
+            for span in node:
+                attributes |= {name: value for name, value in span.items() if name == "font-weight"}
+        leaf = Element(tag, {name: value for name, value in attributes.items()
+                             if DEFAULTS.get(name) != value})
+        leaf.text = words
+        if words or tag != "text":
+            yield leaf
+
+
+def _append(group: Element, leaf: Element) -> None:
+    """Joins a path to the one before it, if they look alike."""
+    last = group[-1] if len(group) else None
+    if (last is not None and last.tag == leaf.tag == "path"
+            and last.attrib | {"d": ""} == leaf.attrib | {"d": ""}):
+        last.set("d", last.attrib["d"] + leaf.attrib["d"])
+    else:
+        group.append(leaf)
+
+
+def _tidy(name: str, value: str) -> str:
+    if name in GEOMETRY:
+        value = re.sub(r"\d+\.\d+", lambda found: f"{round(float(found[0]), 1):g}", value)
+        return re.sub(r"\s+(?=[A-Za-z]|$)", "", value)
+    if value.startswith("rgb("):
+        return "#" + bytes(map(int, re.findall(r"\d+", value))).hex()
+    return value

@@ -1,0 +1,283 @@
+"""The report's tables, as text that the page and the terminal each set in their own way."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gclab.analysis import metrics, stats, verdicts
+from gclab.analysis.character import characterise
+from gclab.analysis.metrics import Metric, Unit, dig
+from gclab.analysis.overhead import LowerBound
+from gclab.analysis.stats import Estimate
+from gclab.analysis.study import Case, Cell, Contender, Study
+from gclab.analysis.verdicts import Verdict
+from gclab.report import text
+
+MOST_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`who` is shown before the text, `note` under it. `tone` is better, worse or failed."""
+
+    text: str = ""
+    note: str = ""
+    tone: str = ""
+    who: list[Contender] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`prose` tables hold words, which wrap and align left."""
+
+    title: str
+    caption: str
+    head: list[Entry]
+    rows: list[list[Entry]]
+    prose: bool = False
+
+
+def _head(*words: str) -> list[Entry]:
+    return [Entry(each) for each in words]
+
+
+def _figure(estimate: Estimate | None, unit: Unit, tone: str = "") -> Entry:
+    return Entry(text.value(estimate, unit), text.interval(estimate, unit), tone)
+
+
+def _tone(ratio: Estimate | None) -> str:
+    return "" if not ratio or not ratio.excludes(1) else "better" if ratio.value < 1 else "worse"
+
+
+def _failed(cell: Cell) -> Entry:
+    failed = sum(cell.failures.values())
+    return Entry(cell.status, f"{failed} of {len(cell.runs)} runs" if cell.good else "",
+                 "failed" if failed and cell.status != "unsupported" else "")
+
+
+def _verdict(study: Study, verdict: Verdict, unit: Unit) -> Entry:
+    if not verdict.leaders:
+        return Entry("none finished", tone="failed")
+    if len(verdict.leaders) > 1:
+        return Entry("no clear difference", f"best: {text.value(verdict.best, unit)}",
+                     who=verdict.leaders)
+    note = text.with_interval(verdict.best, unit)
+    if verdict.runner_up and verdict.margin:
+        note += (f"; next, {study.name(verdict.runner_up)}: "
+                 f"{text.with_interval(verdict.margin, Unit.RATIO)}")
+    elif not verdict.runner_up:
+        note += "; no rival finished"
+    return Entry(note=note, who=verdict.leaders)
+
+
+def answer(study: Study) -> Table:
+    units = (Unit.SECONDS, Unit.SECONDS, Unit.BYTES)
+    rows = [[Entry(study.title(case)),
+             *(_verdict(study, verdict, unit)
+               for verdict, unit in zip(verdicts.answer(study, case), units))]
+            for case in study.cases]
+    memory = "minimum heap" if study.results.minimum_heaps else metrics.PEAK_RSS.title
+    caption = (f"Times are taken {text.in_heap(study, study.focus)}. There is no clear difference "
+               "where the 95% interval of a ratio to the best includes 1")
+    if study.results.minimum_heaps:
+        caption += ", or where bisection left two minimum heaps overlapping"
+    if idle := [each.collector for each in study.contenders if not study.collects(each)]:
+        caption += f". Not ranked, as they collect nothing: {', '.join(dict.fromkeys(idle))}"
+    head = [Entry("workload"), Entry("fastest", "wall time"), Entry("steadiest", "longest pause"),
+            Entry("smallest", memory)]
+    return Table("The answer", caption + ".", head, rows, prose=True)
+
+
+def overall(study: Study) -> Table:
+    shown = (metrics.WALL, metrics.CPU, metrics.MAX_PAUSE, metrics.PEAK_RSS)
+    rows = []
+    for contender in study.contenders:
+        if contender != study.reference:
+            means = [verdicts.overall(study, contender, metric) for metric in shown]
+            cells = [_figure(mean.ratio, Unit.RATIO, _tone(mean.ratio)) for mean in means]
+            for index, mean in enumerate(means):
+                if mean.ratio and mean.included != means[0].included:
+                    cells[index] = Entry(cells[index].text, f"{cells[index].note} of "
+                                         f"{len(mean.included)}", cells[index].tone)
+            rows.append([Entry(who=[contender]), *cells, _coverage(study, means[0])])
+    return Table(f"Geometric means, relative to {study.name(study.reference)}",
+                 f"Taken {text.in_heap(study, study.focus)}; below 1 is better. Each row covers "
+                 "the cases that both collectors finished (for pauses, in which both paused), so "
+                 "rows that cover different cases cannot be compared with each other.",
+                 _head("collector", *(metric.title for metric in shown), "cases"), rows)
+
+
+def _coverage(study: Study, mean: verdicts.Overall) -> Entry:
+    if not mean.excluded:
+        return Entry(f"all {len(mean.included)}")
+    word, cases = min(("without", mean.excluded), ("only", mean.included),
+                      key=lambda choice: len(choice[1]))
+    names = dict.fromkeys(case.workload if set(study.cases_of(case.workload)) <= set(cases)
+                          else study.title(case) for case in cases)
+    return Entry(f"{len(mean.included)} of {len(study.cases)}",
+                 f"{word} {'; '.join(names)}" if names else "")
+
+
+def _matrix(study: Study, title: str, caption: str,
+            entry: Callable[[Case, Contender], Entry]) -> Table:
+    rows = [[Entry(study.title(case)), *(entry(case, each) for each in study.contenders)]
+            for case in study.cases]
+    if all(each.text in ("–", "0") or each.tone == "failed" or each.text == "unsupported"
+           for row in rows for each in row[1:]):
+        rows = []
+    return Table(title, caption,
+                 [Entry("workload"), *(Entry(who=[each]) for each in study.contenders)], rows)
+
+
+def _of_finished(study: Study, title: str, caption: str,
+                 entry: Callable[[Case, Contender], Entry]) -> Table:
+    def entry_or_failure(case: Case, contender: Contender) -> Entry:
+        cell = study.cell(case, contender)
+        return entry(case, contender) if cell.finished else _failed(cell)
+
+    return _matrix(study, title, f"Taken {text.in_heap(study, study.focus)}. {caption}".strip(),
+                   entry_or_failure)
+
+
+def means(study: Study, metric: Metric) -> Table:
+    return _of_finished(study, metric.title[0].upper() + metric.title[1:], "",
+                        lambda case, each: _figure(study.cell(case, each).mean(metric), metric.unit))
+
+
+def ratio_to_reference(study: Study, case: Case, contender: Contender,
+                       heap: float | None = None) -> Estimate | None:
+    cells = [study.cell(case, each, heap) for each in (contender, study.reference)]
+    if contender == study.reference or not all(cell.finished for cell in cells):
+        return None
+    return stats.ratio(*(cell.sample(metrics.WALL.read) for cell in cells))
+
+
+def relative_time(study: Study) -> Table:
+    def entry(case: Case, contender: Contender) -> Entry:
+        if ratio := ratio_to_reference(study, case, contender):
+            return _figure(ratio, Unit.RATIO, _tone(ratio))
+        return _figure(study.cell(case, contender).mean(metrics.WALL), Unit.SECONDS)
+
+    return _of_finished(study, f"Wall time relative to {study.name(study.reference)}",
+                        "The reference's own time is given, as is any with nothing to divide by. "
+                        "Blue is clearly faster, orange clearly slower.", entry)
+
+
+def overhead(bound: LowerBound) -> Table:
+    return _of_finished(bound.study, f"Lower-bound overhead in {bound.total.title}", "",
+                        lambda case, each: _figure(bound.overhead([case], each), Unit.RATIO))
+
+
+def minimum_heaps(study: Study) -> Table:
+    searches = {case: study.minimum_heaps(case) for case in study.cases}
+
+    def entry(case: Case, contender: Contender) -> Entry:
+        if not (found := searches[case].get(contender)):
+            return Entry("–")
+        if not found["bytes"]:
+            return Entry(found["status"], tone="failed")
+        return Entry(text.amount(found["bytes"], Unit.BYTES),
+                     f"> {text.amount(found['too_small'], Unit.BYTES)}",
+                     "better" if found["bytes"] == study.smallest_heap(case) else "")
+
+    return _matrix(study, "Minimum heap",
+                   "The smallest heap that passed, over the largest that failed. Heap multiples "
+                   "multiply the smallest in the row (blue). Baselines are not searched.", entry)
+
+
+def workloads(study: Study) -> Table:
+    rows = []
+    for case in study.cases:
+        found = characterise(study, case)
+        rows.append([
+            Entry(study.title(case)), Entry(text.amount(found.allocated, Unit.BYTES)),
+            _figure(found.rate, Unit.BYTES_PER_SECOND),
+            *(Entry(text.amount(size, Unit.BYTES))
+              for size in (found.mean_size, found.peak_live, found.live_at_end)),
+            _figure(found.survival, Unit.SHARE),
+            Entry(text.amount(found.minimum_heap, Unit.BYTES)),
+            Entry(text.amount(found.turnover, Unit.RATIO))])
+    return Table("What each workload asks for",
+                 f"Rate, peak live size and survival are {study.name(study.reference)}'s, "
+                 f"{text.in_heap(study, study.focus)}. Survival is the bytes that survived its "
+                 "collections over the bytes allocated, so it passes 100% if old objects are traced "
+                 "again and again. Turnover is the bytes allocated over the minimum heap.",
+                 _head("workload", "allocated", "allocation rate", "mean object", "peak live",
+                       "live at end", "survival", "minimum heap", "turnover"), rows)
+
+
+def failures(study: Study, *statuses: str) -> Table:
+    """A row for each collector, way of failing and set of heaps, with the cases that failed so."""
+    by_case: dict[tuple[Contender, str, Case], list[str]] = defaultdict(list)
+    details: dict[tuple[Contender, str], Counter[str]] = defaultdict(Counter)
+    for key, cell in study.shown.items():
+        for status, count in cell.failures.items():
+            share = f" ({count} of {len(cell.runs)} runs)" if count < len(cell.runs) else ""
+            by_case[key.contender, status, key.case].append(text.heap(study, key.heap) + share)
+            details[key.contender, status].update(
+                str(run["detail"]) for run in cell.runs
+                if run["status"] == status != "oom" and run.get("detail"))
+    rows = []
+    for status in statuses:
+        for contender in study.contenders:
+            by_heaps = defaultdict(list)
+            for case in study.cases:
+                if heaps := by_case.get((contender, status, case)):
+                    by_heaps[", ".join(heaps)].append(study.title(case))
+            said = [text.shortened(detail, 200)
+                    for detail, _ in details[contender, status].most_common(MOST_NAMED)]
+            rows += [[Entry(who=[contender]), Entry(status, tone="failed"), Entry(heaps),
+                      Entry("; ".join(titles), "" if index else " | ".join(said))]
+                     for index, (heaps, titles) in enumerate(by_heaps.items())]
+    return Table("", "", _head("collector", "outcome", "heaps", "workloads"), rows, prose=True)
+
+
+def provenance(study: Study) -> Table:
+    results = study.results
+
+    def distinct(*path: str) -> list[object]:
+        found = [dig(session, *path) for session in results.sessions]
+        return [each for index, each in enumerate(found) if each and each not in found[:index]]
+
+    facts = {
+        "command": [" ".join(each) for each in distinct("command") if isinstance(each, list)],
+        "started": distinct("started"),
+        **{name: distinct("machine", key) for name, key in (
+            ("host", "host"), ("processor", "cpu"), ("cores", "cores"), ("governor", "governor"),
+            ("system", "system"), ("kernel", "kernel"))},
+        "memory": [text.amount(each, Unit.BYTES) for each in distinct("machine", "memory_bytes")
+                   if isinstance(each, int)],
+        **{name: distinct(name) for name in ("compiler", "flags", "commit", "gclab")},
+        **{name: [results.experiment[key]] for name, key in (
+            ("rounds", "repetitions"), ("order's seed", "seed"), ("time-out, s", "timeout_s"))
+           if key in results.experiment},
+        "hardware counters": ["recorded" if any(run.get("hardware") for run in results.runs)
+                              else "not given by this kernel"],
+    }
+    return Table("Machine and build", "", [], [[Entry(name), Entry("; ".join(map(str, values)))]
+                                               for name, values in facts.items() if values], True)
+
+
+def _settings(values: object) -> str:
+    return ", ".join(f"{key}={each}" for key, each in values.items()) \
+        if isinstance(values, dict) else ""
+
+
+def participants(study: Study) -> list[Table]:
+    def in_effect(contender: Contender) -> str:
+        runs = (run for case in study.cases for run in study.cell(case, contender).good)
+        options = dict(next(runs, {}).get("options") or study.collectors[contender[0]]["options"])
+        return _settings({key: each for key, each in options.items()
+                          if key not in ("heap", "initial-heap", "events")})
+
+    def parameters(case: Case) -> str:
+        runs = (run for each in study.contenders for run in study.cell(case, each).good)
+        return _settings(next(runs, study.workloads[case.workload]).get("parameters"))
+
+    collectors = [[Entry(who=[each]),
+                   Entry(dig(study.collectors, each.collector, "description", "summary") or "",
+                         in_effect(each))] for each in study.contenders]
+    programs = [[Entry(label), Entry(workload.get("summary") or "", parameters(cases[0]))]
+                for label, workload in study.workloads.items() if (cases := study.cases_of(label))]
+    return [Table("Collectors, with the options in effect", "", [], collectors, prose=True),
+            Table("Workloads, with their parameters", "", [], programs, prose=True)]

@@ -1,0 +1,67 @@
+"""The report in brief, as plain text."""
+
+from collections.abc import Sequence
+
+from gclab.analysis import metrics
+from gclab.analysis.metrics import Unit
+from gclab.analysis.stats import Estimate
+from gclab.analysis.study import Case, Study
+from gclab.report import tables, text
+from gclab.report.tables import Entry, Table
+
+MOST_LEADERS = 3
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """The first `left` columns align left, the others right. A row of one cell is a heading."""
+    rows = [[text.plain(cell) for cell in row] for row in rows]
+    count = max(map(len, rows))
+    widths = [max(len(row[index]) for row in rows if len(row) > max(index, 1))
+              for index in range(count)]
+    return "\n".join("  ".join(cell.ljust(width) if index < left else cell.rjust(width)
+                               for index, (cell, width) in enumerate(zip(row, widths))).rstrip()
+                     for row in rows)
+
+
+def summary(study: Study) -> str:
+    overall = tables.overall(study)
+    head = ["", "wall time", "", f"vs {study.name(study.reference)}", "", "longest pause", "",
+            "collections", "peak RSS"]
+    parts = [f"Means with 95% intervals, {text.in_heap(study, study.focus)}:\n"
+             + aligned([head, *(row for case in study.cases for row in _rows(study, case))])]
+    if overall.rows:
+        parts.append(f"{text.plain(overall.title)}:\n{_plain(study, overall, notes=True)}")
+    parts.append(_plain(study, tables.answer(study), notes=False))
+    counts = study.outcomes
+    parts.append(f"{counts.total()} runs: "
+                 + ", ".join(f"{count} {status}" for status, count in counts.most_common())
+                 + "".join(f"\nwarning: {text.plain(each)}" for each in study.results.warnings))
+    return "\n\n".join(parts)
+
+
+def _rows(study: Study, case: Case) -> list[list[str]]:
+    def pair(estimate: Estimate | None, unit: Unit) -> list[str]:
+        return [text.value(estimate, unit), text.interval(estimate, unit)]
+
+    rows = [[study.title(case)]]
+    for contender in study.contenders:
+        cell, name = study.cell(case, contender), f"  {study.name(contender)}"
+        if not cell.finished:
+            rows.append([name, cell.status])
+            continue
+        rows.append([name, *pair(cell.mean(metrics.WALL), Unit.SECONDS),
+                     *pair(tables.ratio_to_reference(study, case, contender), Unit.RATIO),
+                     *pair(cell.mean(metrics.MAX_PAUSE), Unit.SECONDS),
+                     text.value(cell.mean(metrics.COLLECTIONS), Unit.COUNT),
+                     text.value(cell.mean(metrics.PEAK_RSS), Unit.BYTES)])
+    return rows
+
+
+def _plain(study: Study, table: Table, notes: bool) -> str:
+    def words(entry: Entry) -> str:
+        names = ", ".join(map(study.name, entry.who))
+        if entry.text and entry.who:
+            names = f"({names})" if len(entry.who) <= MOST_LEADERS else f"(among {len(entry.who)})"
+        return " ".join(filter(None, (entry.text, names, entry.note * notes)))
+
+    return aligned([list(map(words, row)) for row in (table.head, *table.rows)], len(table.head))

@@ -1,0 +1,174 @@
+"""Figures of time: against heap size, against threads, against the ideal, and by phase."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from gclab.analysis import metrics, stats
+from gclab.analysis.metrics import Metric, Unit, dig
+from gclab.analysis.overhead import LowerBound
+from gclab.analysis.stats import Estimate
+from gclab.analysis.study import GROWING, Case, Study
+from gclab.files import Json
+from gclab.report import styles, text
+from gclab.report.charts import Charts, points_of, spaced
+from gclab.report.figure import Axis, Failure, Figure, Panel, Series, Shape
+from gclab.report.styles import Style
+
+MUTATOR = "mutator"
+OTHER = "other phases"
+
+
+def _sized(study: Study) -> list[float]:
+    return [heap for heap in study.heaps if heap != GROWING]
+
+
+def _heap_axis(study: Study) -> Axis:
+    return Axis("heap size, in minimum heaps" if study.in_multiples else "heap size", log=True,
+                ticks=spaced({heap: text.heap(study, heap).rstrip("×") for heap in _sized(study)}))
+
+
+def time(charts: Charts, metric: Metric) -> Iterator[Figure]:
+    """Against heap size, or, if there is only one size, collector by collector."""
+    study, name = charts.study, metric.key.removesuffix("_s")
+    title = metric.title[0].upper() + metric.title[1:]
+    if len(_sized(study)) < 2:
+        yield Figure(f"{name}-time", title, f"Taken {charts.at_focus}. Shorter is better.",
+                     [_bars(charts, case, metric) for case in charts.cases], [],
+                     rows=len(study.contenders))
+        return
+    panels = [
+        charts.sweep(study.title(case), _heap_axis(study), Axis(metric.title, metric.unit, True),
+                     metric, lambda each: {heap: study.cell(case, each, heap)
+                                           for heap in _sized(study)})
+        for case in charts.cases]
+    caption = "Lower is better; both axes are logarithmic. All collectors get the same heaps."
+    if any(map(study.unbounded, study.contenders)):
+        caption += " One that never collects has no limit, so its line is level."
+    yield Figure(f"{name}-time", f"{title} against heap size", caption, panels, charts.legend())
+
+
+def _bars(charts: Charts, case: Case, metric: Metric) -> Panel:
+    study, series = charts.study, []
+    for row, contender in enumerate(study.contenders):
+        if mean := study.cell(case, contender).mean(metric):
+            series += [charts.series(contender, Shape.BOXES, [_box(row, 0, mean.value)]),
+                       _whisker(row, mean)]
+    return Panel(study.title(case), Axis(metric.title, metric.unit), charts.rows(study.contenders),
+                 series, charts.failures(case))
+
+
+def _box(row: int, start: float, end: float) -> tuple[Estimate, Estimate]:
+    return Estimate(end, start, end), Estimate(-row, -row - 0.35, -row + 0.35)
+
+
+def _whisker(row: int, mean: Estimate) -> Series:
+    return Series("", Style("#000000"), Shape.WHISKERS, [(mean, Estimate(-row))])
+
+
+def threads_axis(cases: list[Case]) -> Axis:
+    return Axis("mutator threads", log=True,
+                ticks=spaced({case.mutators: str(case.mutators) for case in cases}))
+
+
+def scaling(charts: Charts) -> Iterator[Figure]:
+    study = charts.study
+    panels = [
+        charts.sweep(workload, threads_axis(cases), Axis("allocation rate", Unit.BYTES_PER_SECOND),
+                     metrics.THROUGHPUT,
+                     lambda each: {case.mutators: study.cell(case, each) for case in cases})
+        for workload in study.workloads if len(cases := study.cases_of(workload)) > 1]
+    cores = f" The machine has {charts.cores} cores." if charts.cores else ""
+    yield Figure("threads", "Throughput against threads",
+                 f"Bytes allocated a second of wall time, {charts.at_focus}. Every collector "
+                 f"allocates the same bytes, so higher is better.{cores}", panels, charts.legend())
+
+
+def lower_bound(charts: Charts, bounds: list[LowerBound]) -> Iterator[Figure]:
+    study = charts.study
+    if len(_sized(study)) < 2:
+        return
+    panels = []
+    for bound in bounds:
+        series, failures = [], []
+        for contender in study.contenders:
+            series.append(charts.series(contender, Shape.LINE, points_of(
+                {heap: bound.overhead(study.cases, contender, heap) for heap in _sized(study)})))
+            failures += [Failure(charts.styles[contender], "", heap) for heap in _sized(study)
+                         if any(study.cell(case, contender, heap).failures for case in study.cases)]
+        panels.append(Panel(bound.total.title, _heap_axis(study),
+                            Axis("overhead, at least", Unit.RATIO, log=True), series, failures))
+    yield Figure("overhead", "Lower-bound overhead",
+                 "Total time over the least time that any configuration spent outside its "
+                 f"collector: the geometric mean of all {len(study.cases)} cases. 1× would be free "
+                 "memory management, and the true overhead is at least what is shown. A point is "
+                 "drawn only where the collector finished every case.", panels, charts.legend())
+
+
+def _phase_times(run: Json) -> dict[str, float]:
+    phases = {name: cpu for name, (_, cpu) in (dig(run, "events", "phases") or {}).items()}
+    return {MUTATOR: max((run.get("cpu_s") or 0) - sum(phases.values()), 0)} | phases
+
+
+def _cause_times(run: Json) -> dict[str, float]:
+    causes = dig(run, "events", "pauses", "causes") or {}
+    return {name: total for name, (_, total, _) in causes.items()}
+
+
+def phases(charts: Charts) -> Iterator[Figure]:
+    yield Figure("phases", "CPU time by phase",
+                 f"Summed over all threads, {charts.at_focus}. The mutator's share includes fast "
+                 "allocation and barriers, which cannot be timed apart. Whiskers are for totals.",
+                 *_stacks(charts, "CPU time", _phase_times), rows=len(charts.study.contenders))
+
+
+def causes(charts: Charts) -> Iterator[Figure]:
+    yield Figure("pause-causes", "Paused time by cause",
+                 f"Summed over all mutators, {charts.at_focus}; “wait” is time held up by another "
+                 "thread's collection. Whiskers are for totals.",
+                 *_stacks(charts, "paused time", _cause_times), rows=len(charts.study.contenders))
+
+
+def _stacks(charts: Charts, label: str,
+            parts_of: Callable[[Json], dict[str, float]]) -> tuple[list[Panel], list[Series]]:
+    """Stacked bars, and their legend. Means are arithmetic here, so that the parts add up."""
+    study = charts.study
+    runs = {(case, row): [parts_of(run) for run in study.cell(case, contender).good]
+            for case in charts.cases for row, contender in enumerate(study.contenders)}
+    parts = _parts([run for group in runs.values() for run in group])
+    panels = []
+    for case in charts.cases:
+        series = {name: replace(part, points=[]) for name, part in parts.items()}
+        whiskers = []
+        for row in range(len(study.contenders)):
+            group, end = runs[case, row], 0.0
+            means: dict[str, float] = dict.fromkeys(parts, 0)
+            for run in group:
+                for name, seconds in run.items():
+                    means[name if name in parts else OTHER] += seconds / len(group)
+            for name, mean in means.items():
+                if mean:
+                    series[name].points.append(_box(row, end, end + mean))
+                    end += mean
+            if end:
+                totals = {index: sum(run.values()) for index, run in enumerate(group)}
+                whiskers += _whisker(row, stats.arithmetic_mean(totals)).points
+        panels.append(Panel(study.title(case), Axis(label, Unit.SECONDS),
+                            charts.rows(study.contenders),
+                            [*series.values(), replace(_whisker(0, Estimate(0)), points=whiskers)],
+                            charts.failures(case)))
+    return panels, list(parts.values())
+
+
+def _parts(runs: list[dict[str, float]]) -> dict[str, Series]:
+    """The largest parts get a colour each, and the rest share one."""
+    shares: Counter[str] = Counter()
+    for run in runs:
+        total = sum(run.values()) or 1
+        shares.update({name: round(1e6 * seconds / total) for name, seconds in run.items()})
+    ranked = [name for name, _ in shares.most_common() if name != MUTATOR]
+    colours = {MUTATOR: styles.NEUTRAL} if MUTATOR in shares else {}
+    colours |= zip(sorted(ranked[:len(styles.PARTS)]), styles.PARTS)
+    if len(ranked) > len(styles.PARTS):
+        colours[OTHER] = styles.DARK
+    return {name: Series(name, Style(colour), Shape.BOXES, []) for name, colour in colours.items()}
