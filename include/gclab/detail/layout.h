@@ -33,7 +33,7 @@ struct gc_object {
 
 /* Stands just before the header of an object whose counts do not fit in it. */
 typedef struct {
-    uint32_t marker;         /* an impossible shape, so that a heap walk can tell it from a header */
+    uint32_t marker; /* an impossible shape, so that a heap walk can tell it from a header */
     uint32_t scanned_pieces; /* how far a marker has got through the slots */
     size_t refs, words;
 } gc_prefix;
@@ -47,7 +47,6 @@ struct gc_mutator {
     gc_frame *frames;
     uint64_t allocated_bytes; /* not counting the current buffer */
     uint64_t signals;         /* nonzero: the next safepoint takes its slow path */
-    uint64_t fresh_header;    /* the collector's bits for objects from the buffer, in place */
 };
 
 GC_INLINE void *gc_local(gc_mutator *m) { return m + 1; }

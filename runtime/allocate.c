@@ -1,0 +1,147 @@
+#include "runtime/heap.h"
+
+/* A buffer is zeroed this far ahead of the cursor, so that the zeroing also brings the memory
+   into the first-level cache just before it is used. */
+#define ZEROING_STRIDE (8 * GC_KIB)
+
+/* ---- The bump buffer ---- */
+
+uint64_t gc_thread_allocated_bytes(gc_mutator *m) {
+    return m->allocated_bytes + (uint64_t)(m->cursor - gc_thread_of(m)->buffer.counted);
+}
+
+static void set_buffer(gc_mutator *m, char *start, char *end) {
+    m->allocated_bytes = gc_thread_allocated_bytes(m);
+    m->cursor = start;
+    gc_thread_of(m)->buffer = (gc_buffer){.counted = start, .zeroed = start, .end = end};
+}
+
+/* Lets the inline path use what is zeroed. A signal sent meanwhile clears the limit afterwards or
+   is seen here. */
+static void open_buffer(gc_mutator *m) {
+    __atomic_store_n(&m->limit, gc_thread_of(m)->buffer.zeroed, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&m->signals, __ATOMIC_SEQ_CST))
+        __atomic_store_n(&m->limit, NULL, __ATOMIC_RELAXED);
+}
+
+static gc_ref take_from_buffer(gc_mutator *m, const gc_request *request) {
+    gc_buffer *buffer = &gc_thread_of(m)->buffer;
+    gc_ref obj = (gc_ref)m->cursor;
+    m->cursor += request->size;
+    if (m->cursor > buffer->zeroed) {
+        size_t bytes = gc_min(ZEROING_STRIDE, (size_t)(buffer->end - buffer->zeroed));
+        gc_unpoison(buffer->zeroed, bytes);
+        memset(buffer->zeroed, 0, bytes);
+        buffer->zeroed += bytes;
+    }
+    obj->word = request->shape;
+    open_buffer(m);
+    return obj;
+}
+
+_Static_assert(ZEROING_STRIDE >= GC_SMALL_BYTES, "one stride must cover any ordinary object");
+
+gc_ref gc_refill_buffer(gc_mutator *m, char *start, char *end, const gc_request *request) {
+    set_buffer(m, start, end);
+    return take_from_buffer(m, request);
+}
+
+void gc_flush(gc_mutator *m) {
+    if (gc_collector.flush) gc_collector.flush(m);
+    set_buffer(m, NULL, NULL);
+    __atomic_store_n(&m->limit, NULL, __ATOMIC_RELAXED);
+}
+
+/* ---- Finding room ---- */
+
+static void *grow_until(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
+    void *result = NULL;
+    while (!result && gc_budget_grow(&gc_heap_of(m)->budget, request->size))
+        result = attempt(m, request);
+    return result;
+}
+
+/* The world stays stopped between a collection and the next attempt, so no other thread can take
+   the room that was made, and a failure means that the heap is truly full. */
+static void *make_room(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
+    gc_cycle cycle = {.kind = GC_MINOR, .for_allocation = true};
+    gc_collect_stopped(m, &cycle);
+    void *result = attempt(m, request);
+    if (!result && cycle.outcome != GC_FOUND_ALL) {
+        cycle = (gc_cycle){.kind = GC_FULL};
+        gc_collect_stopped(m, &cycle);
+        result = attempt(m, request);
+    }
+    if (!result) result = grow_until(m, request, attempt);
+    if (!result && gc_collector.moves) {
+        cycle = (gc_cycle){.kind = GC_FULL, .last_resort = true};
+        gc_collect_stopped(m, &cycle);
+        result = attempt(m, request);
+    }
+    gc_resume_world(m, gc_cycle_name(&cycle));
+    return result;
+}
+
+static void *fail(gc_mutator *m, size_t bytes) {
+    gc_log(gc_heap_of(m), GC_EVENT_FAILED_ALLOCATION, gc_thread_of(m)->id, NULL, bytes, 0);
+    return NULL;
+}
+
+void *gc_obtain(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
+    if (request->size > gc_heap_of(m)->budget.limit) return fail(m, request->size);
+    if (gc_collector.pace) gc_collector.pace(m, request->size);
+    for (;;) {
+        void *result = attempt(m, request);
+        if (result) return result;
+        if (!gc_try_stop_world(m)) continue;
+        result = make_room(m, request, attempt);
+        return result ? result : fail(m, request->size);
+    }
+}
+
+/* ---- Objects ---- */
+
+static void *try_object(gc_mutator *m, const gc_request *request) {
+    gc_ref obj = gc_collector.allocate(m, request);
+    /* An object from a new buffer is counted with the buffer. */
+    if (obj && (char *)obj != gc_thread_of(m)->buffer.counted)
+        m->allocated_bytes += 8 * (1 + request->refs + request->words);
+    return obj;
+}
+
+static void watch_allocation(gc_mutator *m, const gc_request *request) {
+    gc_thread *thread = gc_thread_of(m);
+    gc_settings *settings = &thread->heap->settings;
+    if (settings->profile) gc_log_object_size(thread->heap, request->size);
+    if (settings->stress && ++thread->allocations % settings->stress == 0) gc_stress(m);
+}
+
+gc_ref gc_allocate(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes, uint32_t flags) {
+    if (refs > GC_OPTION_MOST || bytes > GC_OPTION_MOST) return fail(m, SIZE_MAX);
+    size_t words = (bytes + 7) / 8;
+    gc_request request = {
+        .size = 8 * (1 + refs + words),
+        .refs = refs,
+        .words = words,
+        .shape = flags |
+                 gc_shape(tag, gc_min(refs, GC_COUNT_IN_PREFIX), gc_min(words, GC_COUNT_IN_PREFIX)),
+        .pinned = flags & GC_SHAPE_PINNED,
+    };
+    if (gc_max(refs, words) >= GC_COUNT_IN_PREFIX) request.size += sizeof(gc_prefix);
+
+    if (GC_UNLIKELY(gc_signalled(m))) {
+        gc_safepoint_slow(m);
+        watch_allocation(m, &request);
+    }
+    size_t room = (size_t)(gc_thread_of(m)->buffer.end - m->cursor);
+    if (request.size <= room && gc_is_ordinary(&request)) return take_from_buffer(m, &request);
+    return gc_obtain(m, &request, try_object);
+}
+
+gc_ref gc_alloc_slow(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes) {
+    return gc_allocate(m, tag, refs, bytes, 0);
+}
+
+gc_ref gc_alloc_pinned(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes) {
+    return gc_allocate(m, tag, refs, bytes, GC_SHAPE_PINNED);
+}

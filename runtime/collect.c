@@ -1,0 +1,95 @@
+#include "runtime/heap.h"
+
+enum {
+    HEADROOM = 3,       /* a growing heap is kept at this multiple of its live data */
+    LEAST_PROGRESS = 8, /* and grows anyway if under 1/8 of it was used between two traces */
+    STRESS_FULL_PERIOD = 8,
+};
+
+uint64_t gc_allocated_bytes(gc_heap *heap) {
+    uint64_t bytes = heap->history.allocated_by_ended_threads;
+    GC_EACH_THREAD(thread, heap) bytes += gc_thread_allocated_bytes(&thread->mutator);
+    return bytes;
+}
+
+const char *gc_cycle_name(const gc_cycle *cycle) {
+    return cycle->outcome == GC_FOUND_YOUNG ? "minor" : "full";
+}
+
+/* Live bytes miss what a collector loses to fragmentation and headers, hence the second rule. */
+static void resize_heap(gc_heap *heap, const gc_cycle *cycle, uint64_t allocated) {
+    gc_budget *budget = &heap->budget;
+    uint64_t progress = allocated - heap->history.allocated_at_last_trace;
+    heap->history.allocated_at_last_trace = allocated;
+    gc_budget_grow_to(budget,
+                      HEADROOM * cycle->live.bytes + cycle->reserve_bytes + heap->fixed.bytes);
+    bool crowded = budget->charged > budget->size / 2;
+    if (cycle->for_allocation && crowded && progress < budget->size / LEAST_PROGRESS)
+        gc_budget_grow(budget, 0);
+}
+
+void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle) {
+    gc_heap *heap = gc_heap_of(m);
+    uint32_t id = gc_thread_of(m)->id;
+    cycle->heap = heap;
+    cycle->timer.thread = id;
+    gc_log_heap(heap, "before");
+    GC_EACH_THREAD(thread, heap) gc_flush(&thread->mutator);
+
+    gc_collector.collect(heap, cycle);
+    gc_enter_phase(cycle, NULL);
+
+    uint64_t allocated = gc_allocated_bytes(heap);
+    heap->history.collections++;
+    if (cycle->kind == GC_FULL) heap->history.live = cycle->live;
+    if (cycle->outcome <= GC_FOUND_MOST) resize_heap(heap, cycle, allocated);
+    gc_log(heap, GC_EVENT_COLLECTION, id, gc_cycle_name(cycle), allocated, cycle->live.bytes);
+    gc_log_heap(heap, "after");
+}
+
+void gc_collect(gc_mutator *m, gc_collection kind) {
+    if (kind == GC_TIMELY && !gc_has_timely_finalizers(gc_heap_of(m))) {
+        gc_safepoint(m);
+        return;
+    }
+    gc_cycle cycle = {.kind = kind};
+    gc_stop_world(m);
+    gc_collect_stopped(m, &cycle);
+    gc_resume_world(m, gc_cycle_name(&cycle));
+}
+
+void gc_step(gc_mutator *m) {
+    if (gc_collector.step)
+        gc_collector.step(m);
+    else
+        gc_collect(m, GC_MINOR);
+}
+
+/* A nursery's collections alone would leave the old space untested. */
+void gc_stress(gc_mutator *m) {
+    if (!gc_collector.step && gc_heap_of(m)->history.collections % STRESS_FULL_PERIOD == 0)
+        gc_collect(m, GC_FULL);
+    else
+        gc_step(m);
+}
+
+gc_stats gc_get_stats(gc_mutator *m) {
+    gc_heap *heap = gc_heap_of(m);
+    gc_stop_world(m); /* each thread counts its allocation without atomics */
+    gc_stats stats = {
+        .collections = heap->history.collections,
+        .allocated_bytes = gc_allocated_bytes(heap),
+        .live_objects = heap->history.live.objects,
+        .live_bytes = heap->history.live.bytes,
+    };
+    gc_resume_world(m, NULL);
+    return stats;
+}
+
+const char *gc_phase(gc_mutator *m) {
+    return gc_collector.phase ? gc_collector.phase(gc_heap_of(m)) : "idle";
+}
+
+gc_colour gc_colour_of(gc_mutator *m, gc_ref obj) {
+    return gc_collector.colour ? gc_collector.colour(gc_heap_of(m), obj) : GC_WHITE;
+}

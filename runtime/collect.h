@@ -1,0 +1,22 @@
+/* What happens around every collection, whoever asked for it. */
+#ifndef GC_COLLECT_H
+#define GC_COLLECT_H
+
+#include "runtime/collector.h"
+
+typedef struct {
+    _Atomic uint64_t collections;
+    uint64_t allocated_by_ended_threads;
+    uint64_t allocated_at_last_trace; /* of the whole heap */
+    gc_census live;                   /* found by the last GC_FULL */
+} gc_history;
+
+/* With the world stopped by `m`: flushes the threads, calls the collector, and keeps the books. */
+void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle);
+const char *gc_cycle_name(const gc_cycle *cycle);
+/* What `stress` does each time it fires. */
+void gc_stress(gc_mutator *m);
+/* By all threads, while the world is stopped. */
+uint64_t gc_allocated_bytes(gc_heap *heap);
+
+#endif

@@ -1,0 +1,87 @@
+/* The seam between the runtime and a collector. A collector defines `gc_collector`, and the runtime
+   knows nothing else about it. Only the first group of functions is required. */
+#ifndef GC_COLLECTOR_H
+#define GC_COLLECTOR_H
+
+#include <gclab/lab.h>
+
+#include "runtime/events.h"
+#include "runtime/object.h"
+#include "runtime/options.h"
+
+/* How much of the garbage a collection has found. */
+typedef enum {
+    GC_FOUND_ALL,   /* exactly the unreachable objects, as GC_FULL must */
+    GC_FOUND_MOST,  /* it traced the whole heap, but kept some that died meanwhile */
+    GC_FOUND_YOUNG, /* it looked at only a part of the heap */
+    GC_FOUND_NONE,  /* it stopped early and freed nothing */
+} gc_outcome;
+
+/* One call of `collect`. A collector may answer any kind with a full collection. */
+typedef struct {
+    gc_heap *heap;
+    gc_collection kind;
+    bool for_allocation; /* a GC_MINOR that a failed allocation asked for */
+    bool last_resort;    /* a GC_FULL after which, with no room, the allocation returns NULL */
+
+    /* For the collector to fill in. */
+    gc_outcome outcome;
+    gc_census live;       /* what survived; exact for GC_FULL */
+    size_t reserve_bytes; /* room that the survivors need beyond their own size */
+
+    gc_phase_timer timer;
+} gc_cycle;
+
+/* Charges the time from here to the next phase, or to the collection's end, to `name`. */
+static inline void gc_enter_phase(gc_cycle *cycle, const char *name) {
+    gc_switch_phase(cycle->heap, &cycle->timer, name);
+}
+
+typedef struct {
+    const char *name, *summary;
+    unsigned style; /* its colour and marker in graphs; 0 derives them from the name */
+    bool moves;     /* objects that are not pinned may change address */
+
+    /* Zeroed memory that the runtime provides: gc_global(heap), and gc_local(m) for each thread. */
+    size_t global_size, local_size;
+    const gc_option *options; /* read into gc_global(heap) before `create`; ends with {0} */
+
+    /* False if the system refuses memory. `destroy` follows either way. */
+    bool (*create)(gc_heap *heap);
+    void (*destroy)(gc_heap *heap);
+    /* The object, zeroed, or NULL if the budget has no room. Threads call this at the same time.
+       It never collects: on NULL the runtime does, then grows the heap, and asks again. */
+    gc_ref (*allocate)(gc_mutator *m, const gc_request *request);
+    /* The world is stopped and every thread has been flushed. */
+    void (*collect)(gc_heap *heap, gc_cycle *cycle);
+
+    /* ---- For threads that hold more than a bump buffer ---- */
+    void (*attach)(gc_mutator *m);
+    /* Gives back all that the thread holds. Called for it before a collection, and by it, while
+       others run, when it ends or goes to sleep. */
+    void (*flush)(gc_mutator *m);
+
+    /* ---- For collectors that work between the program's steps ---- */
+    /* A safepoint before each slow allocation, where it may do work or stop the world. */
+    void (*pace)(gc_mutator *m, size_t bytes);
+    void (*step)(gc_mutator *m); /* gc_step; the default is a GC_MINOR collection */
+    /* `obj` was read from an ephemeron or taken out of a persistent root, unseen by any barrier. */
+    void (*shade)(gc_mutator *m, gc_ref obj);
+    void (*publish)(gc_mutator *m); /* at every publishing call */
+    const char *const *phases;      /* what `phase` may answer besides "idle"; ends with NULL */
+    const char *(*phase)(gc_heap *heap);
+    gc_colour (*colour)(gc_heap *heap, gc_ref obj);
+
+    /* ---- For verify=on, straight after a collection that traced the whole heap ---- */
+    void (*each_object)(gc_heap *heap, gc_object_visitor *visit, void *context); /* survivors */
+    /* After every collection: calls gc_fatal unless the collector's own invariants hold. */
+    void (*check)(gc_heap *heap);
+
+    /* ---- For baselines ---- */
+    bool baseline, imprecise, explicit_free, unbounded, native_threads_only;
+    unsigned lacks; /* gc_feature bits */
+} gc_collector_type;
+
+extern const gc_collector_type gc_collector;
+
+#endif

@@ -1,0 +1,47 @@
+/* A heap: the state of each part of the runtime, and the collector's. Including this file gives a
+   collector all that the runtime offers it. */
+#ifndef GC_HEAP_H
+#define GC_HEAP_H
+
+#include "runtime/allocate.h"
+#include "runtime/collect.h"
+#include "runtime/collector.h"
+#include "runtime/list.h"
+#include "runtime/memory/budget.h"
+#include "runtime/memory/chunks.h"
+#include "runtime/memory/fixed.h"
+#include "runtime/memory/pages.h"
+#include "runtime/monitors/records.h"
+#include "runtime/poison.h"
+#include "runtime/roots.h"
+#include "runtime/safepoint.h"
+#include "runtime/threads/thread.h"
+#include "runtime/weak/weak.h"
+
+struct gc_heap {
+    void *collector;
+    gc_settings settings;
+    unsigned processors;
+
+    gc_budget budget;
+    gc_pages pages;
+    gc_chunks chunks;
+    gc_fixed_memory fixed;
+
+    gc_world world;
+    gc_monitors monitors;
+    gc_roots roots;
+    gc_weak weak;
+
+    gc_history history;
+    gc_event_log events;
+};
+
+static inline void *gc_global(gc_heap *heap) { return heap->collector; }
+static inline gc_heap *gc_heap_of(gc_mutator *m) { return gc_thread_of(m)->heap; }
+
+/* Over the attached threads, while the world is stopped or its lock is held. */
+#define GC_EACH_THREAD(thread, heap)                                                               \
+    for (gc_thread *thread = (heap)->world.threads; thread; (thread) = (thread)->next)
+
+#endif

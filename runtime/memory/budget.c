@@ -1,0 +1,43 @@
+#include "runtime/memory/budget.h"
+
+void gc_budget_init(gc_budget *budget, size_t size, size_t limit) {
+    budget->size = size;
+    budget->limit = limit;
+    pthread_mutex_init(&budget->lock, NULL);
+}
+
+void gc_budget_destroy(gc_budget *budget) { pthread_mutex_destroy(&budget->lock); }
+
+bool gc_charge(gc_budget *budget, size_t bytes) {
+    size_t charged = budget->charged;
+    while (charged + bytes <= budget->size)
+        if (atomic_compare_exchange_weak(&budget->charged, &charged, charged + bytes)) return true;
+    return false;
+}
+
+void gc_budget_grow_to(gc_budget *budget, size_t size) {
+    size = gc_min(gc_round_up(size, GC_PAGE), budget->limit);
+    size_t old = budget->size;
+    while (old < size && !atomic_compare_exchange_weak(&budget->size, &old, size)) continue;
+}
+
+bool gc_budget_grow(gc_budget *budget, size_t bytes) {
+    size_t size = budget->size;
+    gc_budget_grow_to(budget, size + gc_max(size / 4, bytes));
+    return size < budget->limit;
+}
+
+void gc_budget_add_holder(gc_budget *budget, gc_idle_memory *holder) {
+    holder->next = budget->holders;
+    budget->holders = holder;
+}
+
+void gc_budget_touch(gc_budget *budget, size_t bytes) {
+    /* The slack keeps two spaces from trading the same few pages at every collection. */
+    size_t allowed = budget->size + budget->size / 32 + GC_HUGE_PAGE;
+    budget->resident += bytes;
+    for (gc_idle_memory *holder = budget->holders; holder; holder = holder->next) {
+        if (budget->resident <= allowed) return;
+        budget->resident -= holder->shed(holder, budget->resident - allowed + GC_MIB / 4);
+    }
+}

@@ -1,0 +1,111 @@
+#include "runtime/memory/pages.h"
+
+#include "runtime/memory/bitmap.h"
+#include "runtime/poison.h"
+
+enum { HUGE_RUN = GC_HUGE_PAGE / GC_PAGE, ADDRESSES_PER_BYTE = 4 };
+
+static char *address_of(gc_pages *pages, size_t page) { return pages->base + page * GC_PAGE; }
+
+/* From the top, which first fit is least likely to want again, a huge page's worth at a time. */
+static size_t shed_pages(gc_idle_memory *idle, size_t bytes) {
+    gc_pages *pages = (gc_pages *)idle;
+    size_t shed = 0;
+    for (size_t end = gc_round_up(pages->frontier, HUGE_RUN); end && shed < bytes;
+         end -= HUGE_RUN) {
+        size_t from = end - HUGE_RUN, before = shed;
+        while ((from = gc_bit_find(pages->taken, from, end, false)) < end) {
+            size_t to = gc_bit_find(pages->taken, from, end, true);
+            size_t count = gc_bit_fill(pages->resident, from, to, false);
+            /* The kernel would otherwise fill the hole again to rebuild the huge page. */
+            if (count && shed == before)
+                gc_advise_huge_pages(address_of(pages, end - HUGE_RUN), GC_HUGE_PAGE, false);
+            if (count) gc_decommit(address_of(pages, from), (to - from) * GC_PAGE);
+            shed += count * GC_PAGE;
+            from = to;
+        }
+    }
+    return shed;
+}
+
+bool gc_pages_init(gc_pages *pages, gc_budget *budget) {
+    size_t span = gc_round_up(ADDRESSES_PER_BYTE * budget->limit, GC_HUGE_PAGE) + 8 * GC_HUGE_PAGE;
+    *pages = (gc_pages){.idle.shed = shed_pages, .budget = budget, .count = span / GC_PAGE};
+    pages->base = gc_reserve(span, GC_HUGE_PAGE);
+    pages->taken = gc_reserve(gc_bitmap_bytes(pages->count), GC_PAGE);
+    pages->resident = gc_reserve(gc_bitmap_bytes(pages->count), GC_PAGE);
+    if (!pages->base || !pages->taken || !pages->resident) return false;
+    gc_advise_huge_pages(pages->base, span, gc_budget_suits_huge_pages(budget));
+    gc_budget_add_holder(budget, &pages->idle);
+    return true;
+}
+
+void gc_pages_destroy(gc_pages *pages) {
+    gc_unpoison(pages->base, pages->frontier * GC_PAGE);
+    gc_unreserve(pages->base, gc_pages_span(pages));
+    gc_unreserve(pages->taken, gc_bitmap_bytes(pages->count));
+    gc_unreserve(pages->resident, gc_bitmap_bytes(pages->count));
+}
+
+static size_t class_of(size_t count) { return 63 - (size_t)__builtin_clzll(count); }
+
+/* The first page of a free run, or `pages->count`. */
+static size_t find_run(gc_pages *pages, size_t from, size_t count, size_t alignment) {
+    for (;;) {
+        from = gc_bit_find(pages->taken, from, pages->count, false);
+        from = (from + alignment - 1) & -alignment;
+        if (from + count > pages->count) return pages->count;
+        size_t obstacle = gc_bit_find(pages->taken, from, from + count, true);
+        if (obstacle == from + count) return from;
+        from = obstacle;
+    }
+}
+
+static void note_resident(gc_pages *pages, size_t first, size_t end) {
+    size_t touched = gc_bit_fill(pages->resident, first, end, true);
+    size_t huge_frontier = gc_round_up(pages->frontier, HUGE_RUN);
+    if (end > huge_frontier && gc_budget_suits_huge_pages(pages->budget))
+        touched += gc_bit_fill(pages->resident, huge_frontier, gc_round_up(end, HUGE_RUN), true);
+    pages->frontier = gc_max(pages->frontier, end);
+    if (touched) gc_budget_touch(pages->budget, touched * GC_PAGE);
+}
+
+/* `*used_bytes` is how much of the run has been used before; the rest is still zero. */
+static void *take(gc_pages *pages, size_t bytes, size_t alignment, size_t *used_bytes) {
+    size_t count = bytes / GC_PAGE, *hint = &pages->first_fit[class_of(count)];
+    pthread_mutex_lock(&pages->budget->lock);
+    size_t first = find_run(pages, *hint, count, alignment / GC_PAGE);
+    if (first == pages->count) first = find_run(pages, 0, count, alignment / GC_PAGE);
+    bool found = first < pages->count;
+    if (found) {
+        *hint = first + count;
+        *used_bytes = gc_min(count, pages->frontier - gc_min(first, pages->frontier)) * GC_PAGE;
+        gc_bit_fill(pages->taken, first, first + count, true);
+        note_resident(pages, first, first + count);
+    }
+    pthread_mutex_unlock(&pages->budget->lock);
+    if (!found) return NULL;
+    gc_unpoison(address_of(pages, first), bytes);
+    return address_of(pages, first);
+}
+
+void *gc_pages_take(gc_pages *pages, size_t bytes, size_t alignment) {
+    size_t used_bytes;
+    return take(pages, bytes, alignment, &used_bytes);
+}
+
+void *gc_pages_take_zeroed(gc_pages *pages, size_t bytes) {
+    size_t used_bytes;
+    void *start = take(pages, bytes, GC_PAGE, &used_bytes);
+    return start ? memset(start, 0, used_bytes) : NULL;
+}
+
+void gc_pages_give(gc_pages *pages, void *start, size_t bytes) {
+    size_t first = (size_t)((char *)start - pages->base) / GC_PAGE;
+    pthread_mutex_lock(&pages->budget->lock);
+    gc_bit_fill(pages->taken, first, first + bytes / GC_PAGE, false);
+    /* The run may complete a longer one that starts up to that one's length earlier. */
+    for (size_t i = 0; (size_t)1 << i <= pages->frontier; i++)
+        pages->first_fit[i] = gc_min(pages->first_fit[i], first - gc_min(first, (size_t)2 << i));
+    pthread_mutex_unlock(&pages->budget->lock);
+}

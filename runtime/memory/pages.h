@@ -1,0 +1,35 @@
+/* The page allocator: runs of pages from one stretch of address space, lowest first.
+
+   Free pages are bits in a map, so neighbours coalesce by themselves. The stretch is several times
+   the heap's limit, so that fragmentation costs addresses and not memory. Nothing here charges the
+   budget, since a space knows best what a page costs with its side tables. */
+#ifndef GC_PAGES_H
+#define GC_PAGES_H
+
+#include "runtime/memory/budget.h"
+
+enum { GC_RUN_CLASSES = 48 };
+
+typedef struct {
+    gc_idle_memory idle;
+    gc_budget *budget; /* whose lock guards the rest */
+    char *base;
+    size_t count;
+    uint64_t *taken, *resident;
+    size_t frontier; /* no page from here on has ever been taken */
+    /* Where the search for a run of 2^i pages or more starts, for each i. */
+    size_t first_fit[GC_RUN_CLASSES];
+} gc_pages;
+
+bool gc_pages_init(gc_pages *pages, gc_budget *budget);
+void gc_pages_destroy(gc_pages *pages);
+
+/* Not zeroed. `bytes` is a multiple of the page and `alignment` a power of two up to 2 MiB. */
+void *gc_pages_take(gc_pages *pages, size_t bytes, size_t alignment);
+void *gc_pages_take_zeroed(gc_pages *pages, size_t bytes);
+void gc_pages_give(gc_pages *pages, void *start, size_t bytes);
+
+/* For side tables, which are indexed by offset from `base`. */
+static inline size_t gc_pages_span(const gc_pages *pages) { return pages->count * GC_PAGE; }
+
+#endif

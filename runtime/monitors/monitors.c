@@ -1,0 +1,241 @@
+/* Monitors. All of a monitor's state that threads race for is in the object's header:
+
+       LOCKED, record R          R's owner holds it
+       LOCKED, QUEUED, record R  and must wake R's queue when it leaves
+       record W                  free; W is the first of its wait set, or the dummy
+
+   So entering and leaving are one compare-and-swap each, and a header that comes back to an
+   earlier value means just what it meant then. (CACAO left stale records in headers, and its
+   protocol could not tell a stale one from one locked again.)
+
+   Leaving wakes only the first thread of the queue and gives it the rest to carry. It brings them
+   along to its own record if it gets in, or to the next holder's if it does not.
+
+   The wait set is guarded by the monitor itself and passes from holder to holder through the
+   header. A notified thread is moved to the holder's queue, and so wakes only when it can enter.
+
+   A record's `object` is a root, so it is read again after every safepoint. */
+#include "runtime/heap.h"
+
+enum { WAITING, NOTIFIED, TIMED_OUT };
+enum { SPINS_BEFORE_QUEUEING = 40 };
+
+static bool swap_state(gc_ref obj, uint32_t *state, uint32_t monitor) {
+    uint32_t wanted = (*state & ~GC_STATE_MONITOR) | monitor;
+    return __atomic_compare_exchange_n(&obj->state, state, wanted, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_RELAXED);
+}
+
+/* The thread's record if `state` says that it holds the monitor, else NULL. */
+static gc_lock_record *held_record(gc_thread *self, uint32_t state) {
+    gc_lock_record *record = gc_record_named(&self->heap->monitors, state);
+    bool own = atomic_load_explicit(&record->owner, memory_order_relaxed) == self;
+    return own && state & GC_LOCKED ? record : NULL;
+}
+
+static gc_lock_record *take_record(gc_thread *self, gc_ref obj) {
+    gc_lock_record *record = self->locks.free;
+    self->locks.free = record->next;
+    record->object = obj;
+    return record;
+}
+
+static void return_record(gc_thread *self, gc_lock_record *record) {
+    record->object = NULL;
+    record->next = self->locks.free;
+    self->locks.free = record;
+}
+
+/* ---- Queues ---- */
+
+static pthread_mutex_t *queue_lock(gc_heap *heap, const gc_lock_record *record) {
+    /* Threads mostly use the first record of a pool, whose numbers are multiples of 8. */
+    return &heap->monitors.queue_locks[(record->name >> GC_RECORD_SHIFT) / 8 % GC_QUEUE_LOCKS];
+}
+
+/* Appends `record`, and after it those that it carries. */
+static void enqueue(gc_lock_queue *queue, gc_lock_record *record) {
+    *(queue->first ? &queue->last->next : &queue->first) = record;
+    record->next = record->queue.first;
+    queue->last = record->queue.first ? record->queue.last : record;
+    record->queue.first = NULL;
+}
+
+/* False if the monitor changed hands meanwhile. Setting QUEUED under the queue's lock makes the
+   holder either see the flag and then wait for the lock, or leave first and fail our swap. */
+static bool queue_behind_holder(gc_heap *heap, gc_lock_record *own, uint32_t state) {
+    gc_lock_record *holder = gc_record_named(&heap->monitors, state);
+    pthread_mutex_lock(queue_lock(heap, holder));
+    bool queued = swap_state(own->object, &state, GC_LOCKED | GC_QUEUED | holder->name);
+    if (queued) enqueue(&holder->queue, own);
+    pthread_mutex_unlock(queue_lock(heap, holder));
+    return queued;
+}
+
+/* The queue is taken before the header changes, because from then on a notifier may use ours. */
+static void release_and_wake(gc_heap *heap, gc_lock_record *own, uint32_t state) {
+    pthread_mutex_lock(queue_lock(heap, own));
+    gc_lock_queue queue = own->queue;
+    own->queue.first = NULL;
+    while (!swap_state(own->object, &state, own->first_waiter)) continue;
+    pthread_mutex_unlock(queue_lock(heap, own));
+    queue.first->queue = (gc_lock_queue){queue.first->next, queue.last};
+    gc_unpark(queue.first->owner);
+}
+
+/* ---- Entering and leaving ---- */
+
+static bool try_acquire(gc_lock_record *own, uint32_t state, uint32_t flags) {
+    if (state & GC_LOCKED || !swap_state(own->object, &state, flags | own->name)) return false;
+    own->first_waiter = state & GC_RECORD_MASK;
+    return true;
+}
+
+static void acquire(gc_mutator *m, gc_lock_record *own) {
+    gc_heap *heap = gc_heap_of(m);
+    for (;;) {
+        uint32_t state = gc_state(own->object);
+        if (try_acquire(own, state, own->queue.first ? GC_LOCKED | GC_QUEUED : GC_LOCKED)) return;
+        if (state & GC_LOCKED && queue_behind_holder(heap, own, state)) gc_park(m, GC_FOREVER);
+    }
+}
+
+GC_INLINE void release(gc_heap *heap, gc_lock_record *own) {
+    uint32_t state = gc_state(own->object);
+    while (GC_LIKELY(!(state & GC_QUEUED)))
+        if (GC_LIKELY(swap_state(own->object, &state, own->first_waiter))) return;
+    release_and_wake(heap, own, state);
+}
+
+static void contend(gc_mutator *m, gc_lock_record *own) {
+    gc_heap *heap = gc_heap_of(m);
+    for (int spins = heap->processors > 1 ? SPINS_BEFORE_QUEUEING : 0; spins > 0; spins--) {
+        gc_spin_hint();
+        if (try_acquire(own, gc_state(own->object), GC_LOCKED)) return;
+    }
+    uint64_t start = gc_now();
+    acquire(m, own);
+    atomic_fetch_add_explicit(&heap->monitors.wait_ns, gc_now() - start, memory_order_relaxed);
+    atomic_fetch_add_explicit(&heap->monitors.contended_enters, 1, memory_order_relaxed);
+}
+
+__attribute__((noinline)) static void enter_slowly(gc_mutator *m, gc_ref obj) {
+    gc_thread *self = gc_thread_of(m);
+    gc_safepoint_holding(m, &obj, 1);
+    uint32_t state = gc_state(obj);
+    gc_lock_record *own = held_record(self, state);
+    if (own) {
+        own->recursion++;
+        return;
+    }
+    if (!self->locks.free) gc_add_lock_pool(self);
+    own = take_record(self, obj);
+    if (!try_acquire(own, state, GC_LOCKED)) contend(m, own);
+}
+
+void gc_monitor_enter(gc_mutator *m, gc_ref obj) {
+    gc_thread *self = gc_thread_of(m);
+    gc_lock_record *own = self->locks.free;
+    uint32_t state = gc_state(obj);
+    if (GC_LIKELY(own && !gc_signalled(m) && !(state & GC_LOCKED) &&
+                  swap_state(obj, &state, GC_LOCKED | own->name)))
+        take_record(self, obj)->first_waiter = state & GC_RECORD_MASK;
+    else
+        enter_slowly(m, obj);
+}
+
+gc_status gc_monitor_exit(gc_mutator *m, gc_ref obj) {
+    gc_thread *self = gc_thread_of(m);
+    gc_lock_record *own = held_record(self, gc_state(obj));
+    if (!own) return GC_NOT_OWNER;
+    if (gc_collector.publish) gc_publish(m);
+    if (own->recursion) {
+        own->recursion--;
+        return GC_OK;
+    }
+    release(self->heap, own);
+    return_record(self, own);
+    return GC_OK;
+}
+
+void gc_release_monitors(gc_thread *thread) {
+    for (gc_lock_pool *pool = thread->locks.pools; pool; pool = pool->next) {
+        for (gc_lock_record *own = pool->records; own < pool->records + pool->count; own++) {
+            if (!own->object) continue;
+            release(thread->heap, own);
+            own->recursion = 0;
+            own->object = NULL;
+        }
+    }
+    gc_recycle_lock_pools(thread);
+}
+
+/* ---- Waiting ---- */
+
+static void join_wait_set(gc_heap *heap, gc_lock_record *own) {
+    atomic_store_explicit(&own->wait_state, WAITING, memory_order_relaxed);
+    if (own->first_waiter == GC_DUMMY_RECORD) {
+        own->first_waiter = own->name;
+        own->next_waiter = own->previous_waiter = own;
+        return;
+    }
+    gc_lock_record *first = gc_record_named(&heap->monitors, own->first_waiter);
+    own->next_waiter = first;
+    own->previous_waiter = first->previous_waiter;
+    own->previous_waiter->next_waiter = own;
+    first->previous_waiter = own;
+}
+
+static void leave_wait_set(gc_lock_record *holder, gc_lock_record *waiter) {
+    gc_lock_record *next = waiter->next_waiter;
+    if (holder->first_waiter == waiter->name)
+        holder->first_waiter = next == waiter ? GC_DUMMY_RECORD : next->name;
+    next->previous_waiter = waiter->previous_waiter;
+    waiter->previous_waiter->next_waiter = next;
+    waiter->next_waiter = NULL;
+}
+
+/* A time-out and a notification race for a waiter, and only one may have it. */
+static bool end_wait(gc_lock_record *waiter, uint32_t reason) {
+    uint32_t waiting = WAITING;
+    return atomic_compare_exchange_strong(&waiter->wait_state, &waiting, reason);
+}
+
+gc_status gc_monitor_wait(gc_mutator *m, gc_ref obj, uint64_t timeout_ns) {
+    gc_heap *heap = gc_heap_of(m);
+    gc_lock_record *own = held_record(gc_thread_of(m), gc_state(obj));
+    if (!own) return GC_NOT_OWNER;
+    uint64_t deadline = gc_deadline(timeout_ns);
+    gc_publish(m);
+    join_wait_set(heap, own);
+    release(heap, own); /* the record keeps the recursion count */
+
+    bool timed_out = false;
+    if (!gc_park(m, deadline)) {
+        timed_out = end_wait(own, TIMED_OUT);
+        if (!timed_out) gc_park(m, GC_FOREVER); /* notified after all, so we are in a queue */
+    }
+    acquire(m, own);
+    if (own->next_waiter) leave_wait_set(own, own);
+    return timed_out ? GC_TIMED_OUT : GC_OK;
+}
+
+static gc_status notify(gc_mutator *m, gc_ref obj, size_t count) {
+    gc_heap *heap = gc_heap_of(m);
+    gc_lock_record *own = held_record(gc_thread_of(m), gc_state(obj));
+    if (!own) return GC_NOT_OWNER;
+    while (count > 0 && own->first_waiter != GC_DUMMY_RECORD) {
+        gc_lock_record *waiter = gc_record_named(&heap->monitors, own->first_waiter);
+        leave_wait_set(own, waiter);
+        if (!end_wait(waiter, NOTIFIED)) continue;
+        pthread_mutex_lock(queue_lock(heap, own));
+        __atomic_fetch_or(&obj->state, GC_QUEUED, __ATOMIC_RELAXED);
+        enqueue(&own->queue, waiter);
+        pthread_mutex_unlock(queue_lock(heap, own));
+        count--;
+    }
+    return GC_OK;
+}
+
+gc_status gc_monitor_notify(gc_mutator *m, gc_ref obj) { return notify(m, obj, 1); }
+gc_status gc_monitor_notify_all(gc_mutator *m, gc_ref obj) { return notify(m, obj, SIZE_MAX); }

@@ -1,0 +1,131 @@
+/* Objects as a collector sees them: their size, their bits, and how to place and forward them.
+   include/gclab/detail/layout.h has the header's layout. */
+#ifndef GC_OBJECT_H
+#define GC_OBJECT_H
+
+#include <gclab/gc.h>
+#include <string.h>
+
+/* Shared code is compiled without any collector's barriers, so it must not use them. */
+#ifdef GC_UNBOUND
+#pragma GCC poison gc_alloc gc_store gc_init gc_atomic_store gc_atomic_cas gc_discard
+#endif
+
+typedef void gc_slot_visitor(gc_ref *slot, void *context);
+typedef void gc_object_visitor(gc_ref obj, void *context);
+
+#define GC_PREFIX_MARKER UINT32_MAX
+
+static inline bool gc_has_prefix(gc_ref obj) {
+    return (obj->shape >> GC_REFS_SHIFT & GC_COUNT_IN_PREFIX) == GC_COUNT_IN_PREFIX ||
+           (obj->shape >> GC_WORDS_SHIFT & GC_COUNT_IN_PREFIX) == GC_COUNT_IN_PREFIX;
+}
+
+static inline bool gc_is_pinned(gc_ref obj) { return obj->shape & GC_SHAPE_PINNED; }
+
+/* Header, slots and bytes: what the statistics count, and all there is to a small object. */
+static inline size_t gc_counted_size(gc_ref obj) {
+    return 8 * (1 + gc_ref_count(obj) + gc_word_count(obj));
+}
+
+/* gc_counted_size for an object known to have no prefix, from a shape already in a register. */
+static inline size_t gc_small_size(uint32_t shape) {
+    return 8 * (size_t)(1 + (shape >> GC_REFS_SHIFT & GC_COUNT_IN_PREFIX) +
+                        (shape >> GC_WORDS_SHIFT & GC_COUNT_IN_PREFIX));
+}
+
+/* The memory that an object occupies, with its prefix if it has one. */
+static inline char *gc_object_start(gc_ref obj) {
+    return gc_has_prefix(obj) ? (char *)gc_prefix_of(obj) : (char *)obj;
+}
+
+static inline size_t gc_object_size(gc_ref obj) {
+    return gc_counted_size(obj) + (gc_has_prefix(obj) ? sizeof(gc_prefix) : 0);
+}
+
+/* The object whose memory begins at `start`, for walking a space. */
+static inline gc_ref gc_object_at(void *start) {
+    bool prefixed = ((gc_ref)start)->shape == GC_PREFIX_MARKER;
+    return prefixed ? (gc_ref)((gc_prefix *)start + 1) : (gc_ref)start;
+}
+
+/* Visits the slots that hold objects. An ephemeron shows none: the runtime traces those. */
+GC_INLINE void gc_visit_slots(gc_ref obj, gc_slot_visitor *visit, void *context) {
+    gc_ref *slots = gc_slots(obj);
+    for (size_t i = 0, count = gc_ref_count(obj); i < count; i++)
+        if (gc_is_object(slots[i])) visit(&slots[i], context);
+}
+
+/* ---- The collector's seven bits, GC_STATE_COLLECTOR ---- */
+
+static inline unsigned gc_bits(gc_ref obj) { return gc_state(obj) & GC_STATE_COLLECTOR; }
+
+/* Only where no thread can be locking the object, since the monitor shares the word. */
+static inline void gc_set_bits(gc_ref obj, unsigned bits) {
+    __atomic_store_n(&obj->state, (gc_state(obj) & ~GC_STATE_COLLECTOR) | bits, __ATOMIC_RELAXED);
+}
+
+/* ---- Forwarding: the old copy's header gives way to the new address ---- */
+
+#define GC_FORWARDED_WORD ((uint64_t)GC_STATE_FORWARDED << 32)
+
+static inline bool gc_is_forwarded(gc_ref obj) { return obj->word & GC_FORWARDED_WORD; }
+static inline gc_ref gc_forwardee(gc_ref obj) { return (gc_ref)(obj->word & ~GC_FORWARDED_WORD); }
+static inline void gc_forward(gc_ref obj, gc_ref copy) {
+    obj->word = (uintptr_t)copy | GC_FORWARDED_WORD;
+}
+
+/* Most objects are a few words long, where a call to memcpy costs more than the copying. Two
+   moves that may overlap cover each range of sizes without a loop. */
+GC_INLINE void gc_copy_words(void *to, const void *from, size_t bytes) {
+    char *target = to;
+    const char *source = from;
+    if (bytes - 16 <= 16) {
+        memcpy(target, source, 16);
+        memcpy(target + bytes - 16, source + bytes - 16, 16);
+    } else if (bytes - 32 <= 32) {
+        memcpy(target, source, 32);
+        memcpy(target + bytes - 32, source + bytes - 32, 32);
+    } else {
+        memcpy(target, source, bytes);
+    }
+}
+
+/* ---- New objects ---- */
+
+typedef struct {
+    size_t size; /* of the memory needed, prefix included; a multiple of 8 */
+    size_t refs, words;
+    uint32_t shape;
+    bool pinned;
+} gc_request;
+
+/* Whether the object may go where small objects go, and move with them. */
+static inline bool gc_is_ordinary(const gc_request *request) {
+    return request->size <= GC_SMALL_BYTES && !request->pinned;
+}
+
+/* Makes `request->size` bytes of zeroed memory the object asked for, with these collector bits. */
+static inline gc_ref gc_place(void *memory, const gc_request *request, unsigned bits) {
+    gc_ref obj = memory;
+    if (request->refs >= GC_COUNT_IN_PREFIX || request->words >= GC_COUNT_IN_PREFIX) {
+        gc_prefix *prefix = memory;
+        *prefix = (gc_prefix){GC_PREFIX_MARKER, 0, request->refs, request->words};
+        obj = (gc_ref)(prefix + 1);
+    }
+    obj->word = request->shape | (uint64_t)bits << 32;
+    return obj;
+}
+
+/* ---- Counting survivors ---- */
+
+typedef struct {
+    uint64_t objects, bytes;
+} gc_census;
+
+static inline void gc_count(gc_census *census, gc_ref obj) {
+    census->objects++;
+    census->bytes += gc_counted_size(obj);
+}
+
+#endif

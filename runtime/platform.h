@@ -1,0 +1,59 @@
+/* What the runtime asks of Linux: clocks, processors, address space and futexes. */
+#ifndef GC_PLATFORM_H
+#define GC_PLATFORM_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GC_KIB ((size_t)1 << 10)
+#define GC_MIB ((size_t)1 << 20)
+#define GC_PAGE (4 * GC_KIB)
+#define GC_HUGE_PAGE (2 * GC_MIB)
+
+static inline size_t gc_min(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t gc_max(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t gc_round_up(size_t n, size_t unit) { return (n + unit - 1) / unit * unit; }
+
+/* Spreads an address or a counter over all 64 bits. */
+static inline uint64_t gc_scatter(uint64_t n) {
+    n *= 0x9e3779b97f4a7c15u;
+    return (n ^ n >> 32) * 0xd6e8feb86659fd93u;
+}
+
+static inline void gc_spin_hint(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Prints "gclab: " and the message, then aborts. */
+_Noreturn void gc_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* For the runtime's own structures, which no caller can do without. */
+void *gc_must_realloc(void *memory, size_t bytes);
+void *gc_must_calloc(size_t count, size_t size);
+
+uint64_t gc_now(void); /* monotonic nanoseconds */
+uint64_t gc_deadline(uint64_t timeout_ns);
+uint64_t gc_thread_cpu_time(void);
+uint64_t gc_process_cpu_time(void);
+
+/* Respects the affinity mask and the cgroup's quota. */
+unsigned gc_usable_processors(void);
+size_t gc_physical_memory(void);
+
+/* Zeroed address space that costs nothing until it is touched; NULL if there is none. */
+void *gc_reserve(size_t bytes, size_t alignment);
+void gc_unreserve(void *start, size_t bytes);
+void gc_advise_huge_pages(void *start, size_t bytes, bool wanted);
+/* Gives the memory back to the system and keeps the addresses. The contents become undefined. */
+void gc_decommit(void *start, size_t bytes);
+
+/* Sleeps while `*word` is `value`, and may return early. False once the deadline has passed. */
+bool gc_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline);
+void gc_futex_wake(_Atomic uint32_t *word, int sleepers);
+
+#endif

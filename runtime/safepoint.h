@@ -1,0 +1,51 @@
+/* Safepoints and the stop-the-world handshake.
+
+   One atomic word for each thread, `signals`, says both what is asked of the thread and whether it
+   is blocked, so a request and a change of state can never miss each other:
+
+   1. The stopper sets STOP in every word, and counts the threads that were not BLOCKED.
+   2. Each of those sets BLOCKED at its next safepoint, sees STOP, and counts down.
+   3. No thread can clear BLOCKED while STOP is set, so at zero the heap is the stopper's. */
+#ifndef GC_SAFEPOINT_H
+#define GC_SAFEPOINT_H
+
+#include <gclab/gc.h>
+#include <pthread.h>
+
+enum {
+    GC_SIGNAL_STOP = 1,
+    GC_SIGNAL_BLOCKED = 2,
+    GC_SIGNAL_WATCH_ALLOCATION = 4, /* permanent: `stress` and `profile` see every allocation */
+};
+
+typedef struct {
+    pthread_mutex_t lock; /* over all of this; the stopper holds it while the world is stopped */
+    pthread_cond_t all_stopped, resumed, thread_ended;
+    gc_thread *threads;
+    gc_thread *stopper;
+    size_t still_running;
+    uint64_t stop_requested, time_to_safepoint;
+    uint32_t last_id;
+} gc_world;
+
+void gc_world_init(gc_world *world);
+void gc_world_destroy(gc_world *world);
+
+/* Makes the thread's next safepoint or allocation take its slow path. Returns the old signals. */
+uint64_t gc_signal(gc_mutator *m, uint64_t signal);
+
+/* False if another thread stopped the world first; that stop is then over, and may have done what
+   this one was for. A safepoint either way. */
+bool gc_try_stop_world(gc_mutator *m);
+void gc_stop_world(gc_mutator *m);
+/* Logs the stop as a pause with this cause, unless it is NULL. */
+void gc_resume_world(gc_mutator *m, const char *cause);
+
+/* In between, the thread touches nothing in the heap and holds up no collection. */
+void gc_block(gc_mutator *m);
+void gc_unblock(gc_mutator *m);
+
+/* A safepoint that keeps `count` references alive and up to date. */
+void gc_safepoint_holding(gc_mutator *m, gc_ref *refs, size_t count);
+
+#endif

@@ -1,0 +1,158 @@
+/* A thread's life: attach or spawn, end, join. */
+#include "runtime/heap.h"
+
+#include <limits.h>
+
+/* The new thread is blocked, so that a stop under way need not wait for it. */
+static gc_thread *enrol(gc_heap *heap, gc_thread_main *function) {
+    size_t size = gc_round_up(sizeof(gc_thread) + gc_collector.local_size, _Alignof(gc_thread));
+    gc_thread *thread = aligned_alloc(_Alignof(gc_thread), size);
+    if (!thread) return NULL;
+    memset(thread, 0, size);
+    thread->heap = heap;
+    thread->function = function;
+    gc_mutator *m = &thread->mutator;
+    m->signals = GC_SIGNAL_BLOCKED;
+    if (heap->settings.stress || heap->settings.profile) m->signals |= GC_SIGNAL_WATCH_ALLOCATION;
+
+    gc_world *world = &heap->world;
+    pthread_mutex_lock(&world->lock);
+    if (world->stopper) m->signals |= GC_SIGNAL_STOP;
+    thread->id = ++world->last_id;
+    GC_LIST_PUSH(&world->threads, thread);
+    if (gc_collector.attach) gc_collector.attach(m);
+    pthread_mutex_unlock(&world->lock);
+    return thread;
+}
+
+static void begin(gc_thread *thread) {
+    gc_log(thread->heap, GC_EVENT_THREAD_START, thread->id, NULL, 0, 0);
+    gc_unblock(&thread->mutator);
+}
+
+/* Under the world's lock. */
+static void withdraw(gc_thread *thread) {
+    gc_heap *heap = thread->heap;
+    GC_LIST_REMOVE(thread);
+    heap->history.allocated_by_ended_threads += thread->mutator.allocated_bytes;
+    pthread_cond_broadcast(&heap->world.thread_ended);
+}
+
+/* Returns with the thread blocked and the world's lock held. */
+static void end(gc_thread *thread) {
+    gc_mutator *m = &thread->mutator;
+    m->frames = NULL;
+    gc_publish(m);
+    gc_release_monitors(thread);
+    gc_flush(m);
+    gc_log(thread->heap, GC_EVENT_THREAD_END, thread->id, NULL, m->allocated_bytes, 0);
+    gc_block(m);
+    pthread_mutex_lock(&thread->heap->world.lock);
+    withdraw(thread);
+}
+
+gc_mutator *gc_attach(gc_heap *heap) {
+    gc_thread *thread = enrol(heap, NULL);
+    if (!thread) return NULL;
+    begin(thread);
+    return &thread->mutator;
+}
+
+void gc_detach(gc_mutator *m) {
+    gc_thread *thread = gc_thread_of(m);
+    end(thread);
+    pthread_mutex_unlock(&thread->heap->world.lock);
+    free(thread);
+}
+
+/* ---- Spawned threads ---- */
+
+/* The thread and whoever holds its handle each own one count of `handover`. */
+static void *run(void *argument) {
+    gc_thread *thread = argument;
+    gc_mutator *m = &thread->mutator;
+    gc_world *world = &thread->heap->world;
+    begin(thread);
+    gc_ref value = gc_root_take(m, thread->handover);
+    value = thread->function(m, value, thread->data);
+    m->frames = NULL;
+    gc_root_set(m, thread->handover, value);
+    gc_root_release(m, thread->handover);
+
+    end(thread);
+    thread->ended = true;
+    if (thread->joiner) gc_unpark(thread->joiner);
+    if (thread->detached) free(thread);
+    pthread_mutex_unlock(&world->lock);
+    return NULL;
+}
+
+static bool start_kernel_thread(gc_thread *thread) {
+    size_t stack = thread->heap->settings.stack;
+    pthread_attr_t attributes;
+    pthread_t id;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (stack) pthread_attr_setstacksize(&attributes, gc_max(stack, PTHREAD_STACK_MIN));
+    bool started = pthread_create(&id, &attributes, run, thread) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+gc_thread *gc_spawn(gc_mutator *m, gc_scope scope, gc_thread_main *fn, gc_ref arg, void *data) {
+    (void)scope;
+    gc_heap *heap = gc_heap_of(m);
+    gc_root *handover = gc_root_new(m, arg);
+    gc_thread *thread = enrol(heap, fn);
+    if (thread) {
+        thread->data = data;
+        thread->handover = handover;
+        gc_root_retain(m, handover);
+        if (start_kernel_thread(thread)) return thread;
+        gc_root_release(m, handover);
+        pthread_mutex_lock(&heap->world.lock);
+        withdraw(thread);
+        pthread_mutex_unlock(&heap->world.lock);
+        free(thread);
+    }
+    gc_root_release(m, handover);
+    return NULL;
+}
+
+gc_ref gc_join(gc_mutator *m, gc_thread *thread) {
+    gc_world *world = &gc_heap_of(m)->world;
+    pthread_mutex_lock(&world->lock);
+    if (!thread->ended) {
+        thread->joiner = gc_thread_of(m);
+        pthread_mutex_unlock(&world->lock);
+        gc_park(m, GC_FOREVER);
+        pthread_mutex_lock(&world->lock); /* the thread has let go of itself once we have this */
+    }
+    pthread_mutex_unlock(&world->lock);
+    gc_ref result = gc_root_get(m, thread->handover);
+    gc_root_release(m, thread->handover);
+    free(thread);
+    return result;
+}
+
+void gc_thread_detach(gc_mutator *m, gc_thread *thread) {
+    gc_world *world = &gc_heap_of(m)->world;
+    gc_root_release(m, thread->handover);
+    pthread_mutex_lock(&world->lock);
+    thread->detached = true;
+    if (thread->ended) free(thread);
+    pthread_mutex_unlock(&world->lock);
+}
+
+void gc_await_last_thread(gc_heap *heap) {
+    gc_world *world = &heap->world;
+    pthread_mutex_lock(&world->lock);
+    while (world->threads) {
+        GC_EACH_THREAD(thread, heap) {
+            if (!thread->function)
+                gc_fatal("gc_heap_destroy: thread %u has not called gc_detach", thread->id);
+        }
+        pthread_cond_wait(&world->thread_ended, &world->lock);
+    }
+    pthread_mutex_unlock(&world->lock);
+}

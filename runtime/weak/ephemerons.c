@@ -1,0 +1,193 @@
+/* Ephemerons. One keeps its value alive once both it and its key have been reached, and tracing
+   that value may reach further ephemerons and keys.
+
+   Going over the table until nothing changes is enough for most programs, but takes quadratic time
+   on a chain. So from the second pass on, the ephemerons still in doubt are indexed by the object
+   that each is waiting for, and the runtime walks what their values reach by itself, looking up
+   each object as it is first reached. The collector's own loop pays nothing for any of this. */
+#include "runtime/heap.h"
+
+/* The table is charged to the heap, so it grows and shrinks in small steps. */
+enum { TABLE_STEP = 512 };
+
+static gc_ref *key_of(gc_ref ephemeron) { return gc_slots(ephemeron) + GC_EPHEMERON_KEY; }
+static gc_ref *value_of(gc_ref ephemeron) { return gc_slots(ephemeron) + GC_EPHEMERON_VALUE; }
+
+static void fit_table(gc_heap *heap) {
+    gc_ephemerons *table = &heap->weak.ephemerons;
+    size_t spare = table->all.capacity - table->all.count;
+    size_t step = table->all.count / 16 + TABLE_STEP;
+    if (spare > 0 && spare <= 2 * step) return;
+    gc_refund(&heap->budget, table->all.capacity * sizeof(gc_ref));
+    GC_VECTOR_RESIZE(&table->all, table->all.count + step);
+    gc_overdraw(&heap->budget, table->all.capacity * sizeof(gc_ref));
+}
+
+/* ---- The program's side ---- */
+
+gc_ref gc_ephemeron_new(gc_mutator *m, uint8_t tag, gc_ref key, gc_ref value) {
+    gc_heap *heap = gc_heap_of(m);
+    gc_ref fields[GC_EPHEMERON_FIELDS] = {key, value};
+    gc_frame frame;
+    gc_frame_push(m, &frame, fields, GC_EPHEMERON_FIELDS);
+    gc_ref ephemeron = gc_allocate(m, tag, 0, sizeof fields, GC_SHAPE_EPHEMERON);
+    gc_frame_pop(m, &frame);
+    if (!ephemeron || !key) return ephemeron;
+    memcpy(gc_slots(ephemeron), fields, sizeof fields);
+    if (!gc_supports(GC_FEATURE_EPHEMERONS)) return ephemeron;
+
+    pthread_mutex_lock(&heap->weak.lock);
+    fit_table(heap);
+    GC_VECTOR_PUSH(&heap->weak.ephemerons.all, ephemeron);
+    pthread_mutex_unlock(&heap->weak.lock);
+    return ephemeron;
+}
+
+/* A marker at work cannot know that the program now holds what was only weakly reachable. */
+static gc_ref revealed(gc_mutator *m, gc_ref value) {
+    if (gc_collector.shade && gc_is_object(value)) gc_collector.shade(m, value);
+    return value;
+}
+
+gc_ref gc_ephemeron_key(gc_mutator *m, gc_ref ephemeron) { return revealed(m, *key_of(ephemeron)); }
+
+gc_ref gc_ephemeron_value(gc_mutator *m, gc_ref ephemeron) {
+    return revealed(m, *value_of(ephemeron));
+}
+
+/* ---- Passes over the table ---- */
+
+static gc_ref survivor(const gc_tracer *tracer, gc_ref value) {
+    return gc_is_object(value) ? tracer->survivor(value, tracer->context) : value;
+}
+
+/* The object that must be reached before the ephemeron's value is kept; NULL if there is none. */
+static gc_ref awaited_by(const gc_tracer *tracer, gc_ref ephemeron) {
+    gc_ref current = survivor(tracer, ephemeron);
+    if (!current) return ephemeron;
+    return survivor(tracer, *key_of(current)) ? NULL : *key_of(current);
+}
+
+/* Reaches the values of the ephemerons that wait for nothing, and moves those up to `done`. */
+static size_t keep_ready(gc_ephemerons *table, const gc_tracer *tracer, size_t done) {
+    gc_ref *all = table->all.items;
+    for (size_t i = done; i < table->all.count; i++) {
+        if (awaited_by(tracer, all[i])) continue;
+        gc_ref ephemeron = survivor(tracer, all[i]);
+        *key_of(ephemeron) = survivor(tracer, *key_of(ephemeron));
+        if (gc_is_object(*value_of(ephemeron))) tracer->reach(value_of(ephemeron), tracer->context);
+        all[i] = all[done];
+        all[done++] = ephemeron;
+    }
+    return done;
+}
+
+/* ---- Following chains in linear time ---- */
+
+typedef struct waiter {
+    gc_ref ephemeron, awaited;
+    struct waiter *next;
+} waiter;
+
+typedef struct {
+    const gc_tracer *tracer;
+    waiter **buckets;
+    size_t bucket_count;
+    GC_VECTOR(gc_ref) reached; /* by their old addresses; neither looked up nor scanned yet */
+} chain_walk;
+
+static waiter **bucket_of(chain_walk *walk, gc_ref obj) {
+    return &walk->buckets[(gc_scatter((uintptr_t)obj) >> 16) % walk->bucket_count];
+}
+
+/* Takes the reference by value: the slot itself is left for the collector's scan to update. */
+static void reach(chain_walk *walk, gc_ref value) {
+    if (!value || survivor(walk->tracer, value)) return;
+    GC_VECTOR_PUSH(&walk->reached, value);
+    walk->tracer->reach(&value, walk->tracer->context);
+}
+
+static void wait_or_reach(chain_walk *walk, waiter *entry) {
+    entry->awaited = awaited_by(walk->tracer, entry->ephemeron);
+    if (entry->awaited) {
+        entry->next = *bucket_of(walk, entry->awaited);
+        *bucket_of(walk, entry->awaited) = entry;
+    } else {
+        reach(walk, *value_of(survivor(walk->tracer, entry->ephemeron)));
+    }
+}
+
+static void wake_waiters(chain_walk *walk, gc_ref obj) {
+    for (waiter **link = bucket_of(walk, obj); *link;) {
+        waiter *entry = *link;
+        if (entry->awaited == obj) {
+            *link = entry->next;
+            wait_or_reach(walk, entry);
+        } else {
+            link = &entry->next;
+        }
+    }
+}
+
+static void follow_chains(gc_ephemerons *table, const gc_tracer *tracer, size_t done) {
+    size_t count = table->all.count - done;
+    waiter *waiters = gc_must_calloc(count, sizeof *waiters);
+    chain_walk walk = {tracer, gc_must_calloc(count, sizeof(waiter *)), count, {0}};
+    for (size_t i = 0; i < count; i++) {
+        waiters[i].ephemeron = table->all.items[done + i];
+        wait_or_reach(&walk, &waiters[i]);
+    }
+    while (walk.reached.count) {
+        gc_ref obj = walk.reached.items[--walk.reached.count], current = survivor(tracer, obj);
+        wake_waiters(&walk, obj);
+        for (size_t i = 0; i < gc_ref_count(current); i++) reach(&walk, gc_slots(current)[i]);
+    }
+    free(walk.reached.items);
+    free(walk.buckets);
+    free(waiters);
+}
+
+size_t gc_trace_ephemerons(gc_heap *heap, const gc_tracer *tracer, size_t done) {
+    gc_ephemerons *table = &heap->weak.ephemerons;
+    for (bool first = true;; first = false) {
+        size_t before = done;
+        done = keep_ready(table, tracer, done);
+        if (done == before) return done;
+        tracer->finish(tracer->context);
+        if (first) continue;
+        follow_chains(table, tracer, done);
+        tracer->finish(tracer->context);
+    }
+}
+
+/* ---- Afterwards ---- */
+
+void gc_clear_dead_keys(gc_heap *heap, const gc_tracer *tracer, size_t done) {
+    gc_ephemerons *table = &heap->weak.ephemerons;
+    size_t kept = done;
+    for (size_t i = done; i < table->all.count; i++) {
+        gc_ref ephemeron = table->all.items[i], current = survivor(tracer, ephemeron);
+        if (!current) current = ephemeron; /* a finalizer may yet revive it */
+        if (survivor(tracer, *key_of(current)))
+            table->all.items[kept++] = ephemeron;
+        else
+            *key_of(current) = *value_of(current) = NULL;
+    }
+    table->all.count = kept;
+}
+
+void gc_drop_dead_ephemerons(gc_heap *heap, size_t done) {
+    gc_ephemerons *table = &heap->weak.ephemerons;
+    table->all.count = table->settled = done;
+    if (table->all.capacity) fit_table(heap);
+}
+
+void gc_visit_ephemerons(gc_heap *heap, gc_slot_visitor *visit, void *context) {
+    gc_ephemerons *table = &heap->weak.ephemerons;
+    for (size_t i = 0; i < table->all.count; i++) {
+        gc_ref *fields = gc_slots(table->all.items[i]);
+        for (size_t field = 0; field < GC_EPHEMERON_FIELDS; field++)
+            if (gc_is_object(fields[field])) visit(&fields[field], context);
+        visit(&table->all.items[i], context);
+    }
+}

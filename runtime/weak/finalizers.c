@@ -1,0 +1,154 @@
+/* Finalizers. A collection revives the registered objects that it found dead and queues them; a
+   daemon mutator, started by the first registration, runs the queue. */
+#include "runtime/heap.h"
+
+/* ---- The daemon ---- */
+
+/* False when the heap is being destroyed. */
+static bool await_work(gc_mutator *m) {
+    gc_weak *weak = &gc_heap_of(m)->weak;
+    gc_finalizers *finalizers = &weak->finalizers;
+    gc_flush(m);
+    gc_block(m);
+    pthread_mutex_lock(&weak->lock);
+    pthread_cond_broadcast(&finalizers->changed);
+    while (finalizers->finished == finalizers->made_due && !finalizers->stopping)
+        pthread_cond_wait(&finalizers->changed, &weak->lock);
+    bool stopping = finalizers->stopping;
+    pthread_mutex_unlock(&weak->lock);
+    gc_unblock(m);
+    return !stopping;
+}
+
+static bool take_due(gc_weak *weak, gc_registration *taken) {
+    gc_finalizers *finalizers = &weak->finalizers;
+    pthread_mutex_lock(&weak->lock);
+    bool any = finalizers->next_due < finalizers->due.count && !finalizers->stopping;
+    if (any) *taken = finalizers->due.items[finalizers->next_due++];
+    pthread_mutex_unlock(&weak->lock);
+    return any;
+}
+
+static void note_finished(gc_weak *weak) {
+    pthread_mutex_lock(&weak->lock);
+    if (++weak->finalizers.finished == weak->finalizers.awaited)
+        pthread_cond_broadcast(&weak->finalizers.changed);
+    pthread_mutex_unlock(&weak->lock);
+}
+
+static gc_ref run_daemon(gc_mutator *m, gc_ref unused, void *data) {
+    gc_weak *weak = data;
+    (void)unused;
+    pthread_mutex_lock(&weak->lock);
+    weak->finalizers.daemon = gc_thread_of(m);
+    pthread_mutex_unlock(&weak->lock);
+    while (await_work(m)) {
+        for (gc_registration due; take_due(weak, &due); note_finished(weak)) {
+            if (gc_collector.shade) gc_collector.shade(m, due.object);
+            due.function(m, due.object, due.data);
+            m->frames = NULL;
+            gc_publish(m);
+        }
+    }
+    return NULL;
+}
+
+void gc_finalizers_stop(gc_heap *heap) {
+    pthread_mutex_lock(&heap->weak.lock);
+    heap->weak.finalizers.stopping = true;
+    pthread_cond_broadcast(&heap->weak.finalizers.changed);
+    pthread_mutex_unlock(&heap->weak.lock);
+}
+
+/* ---- The program's side ---- */
+
+void gc_finalize(gc_mutator *m, gc_ref obj, gc_finalizer *fn, void *data, bool timely) {
+    gc_weak *weak = &gc_heap_of(m)->weak;
+    gc_finalizers *finalizers = &weak->finalizers;
+    gc_publish_holding(m, &obj, 1);
+    if (!gc_is_object(obj) || !gc_supports(GC_FEATURE_FINALIZERS)) return;
+    pthread_mutex_lock(&weak->lock);
+    GC_VECTOR_PUSH(&finalizers->registered, (gc_registration){obj, fn, data, timely});
+    if (timely) finalizers->timely_count++;
+    bool first = !finalizers->daemon_started;
+    finalizers->daemon_started = true;
+    pthread_mutex_unlock(&weak->lock);
+    if (!first) return;
+
+    gc_frame frame;
+    gc_frame_push(m, &frame, &obj, 1);
+    gc_thread *daemon = gc_spawn(m, GC_GLOBAL, run_daemon, NULL, weak);
+    gc_frame_pop(m, &frame);
+    if (!daemon) gc_fatal("cannot start the finalizer daemon");
+    gc_thread_detach(m, daemon);
+}
+
+void gc_await_finalizers(gc_mutator *m) {
+    gc_weak *weak = &gc_heap_of(m)->weak;
+    gc_finalizers *finalizers = &weak->finalizers;
+    gc_blocking_begin(m);
+    pthread_mutex_lock(&weak->lock);
+    /* A finalizer that waited for the queue would wait for itself. */
+    uint64_t goal = finalizers->daemon == gc_thread_of(m) ? 0 : finalizers->made_due;
+    while (finalizers->finished < goal) {
+        if (finalizers->awaited <= finalizers->finished || goal < finalizers->awaited)
+            finalizers->awaited = goal;
+        pthread_cond_wait(&finalizers->changed, &weak->lock);
+    }
+    pthread_mutex_unlock(&weak->lock);
+    gc_blocking_end(m);
+}
+
+/* ---- The collector's side ---- */
+
+static void discard_taken(gc_finalizers *finalizers) {
+    if (finalizers->next_due <= finalizers->due.count / 2) return;
+    finalizers->due.count -= finalizers->next_due;
+    memmove(finalizers->due.items, finalizers->due.items + finalizers->next_due,
+            finalizers->due.count * sizeof(gc_registration));
+    finalizers->next_due = 0;
+}
+
+/* All the dead are found before any is revived, or one would hide those that it reaches. */
+bool gc_revive_finalizable(gc_heap *heap, const gc_tracer *tracer) {
+    gc_finalizers *finalizers = &heap->weak.finalizers;
+    pthread_mutex_lock(&heap->weak.lock);
+    discard_taken(finalizers);
+    size_t kept = tracer->young_only ? finalizers->settled : 0, first = finalizers->due.count;
+    for (size_t i = kept; i < finalizers->registered.count; i++) {
+        gc_registration entry = finalizers->registered.items[i];
+        gc_ref current = tracer->survivor(entry.object, tracer->context);
+        if (current) {
+            entry.object = current;
+            finalizers->registered.items[kept++] = entry;
+        } else {
+            GC_VECTOR_PUSH(&finalizers->due, entry);
+            if (entry.timely) finalizers->timely_count--;
+        }
+    }
+    finalizers->registered.count = finalizers->settled = kept;
+
+    size_t revived = finalizers->due.count - first;
+    for (size_t i = first; i < finalizers->due.count; i++)
+        tracer->reach(&finalizers->due.items[i].object, tracer->context);
+    finalizers->made_due += revived;
+    if (revived) pthread_cond_broadcast(&finalizers->changed);
+    pthread_mutex_unlock(&heap->weak.lock);
+    if (revived) tracer->finish(tracer->context);
+    return revived;
+}
+
+void gc_visit_due_objects(gc_heap *heap, gc_slot_visitor *visit, void *context) {
+    gc_finalizers *finalizers = &heap->weak.finalizers;
+    for (size_t i = finalizers->next_due; i < finalizers->due.count; i++)
+        visit(&finalizers->due.items[i].object, context);
+}
+
+void gc_visit_finalizable(gc_heap *heap, bool only_timely, gc_slot_visitor *visit, void *context) {
+    gc_finalizers *finalizers = &heap->weak.finalizers;
+    for (size_t i = 0; i < finalizers->registered.count; i++)
+        if (finalizers->registered.items[i].timely || !only_timely)
+            visit(&finalizers->registered.items[i].object, context);
+}
+
+bool gc_has_timely_finalizers(gc_heap *heap) { return heap->weak.finalizers.timely_count > 0; }

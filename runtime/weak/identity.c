@@ -1,0 +1,89 @@
+/* Following an object through its moves: identity hashes, and the watches of <gclab/lab.h>.
+
+   An object that cannot move hashes by its address. One that can has no room in its header for a
+   hash, so the first request enters it in a table that each collection brings up to date. */
+#include "runtime/heap.h"
+
+static uint32_t hash_of(uint64_t number) { return (uint32_t)(gc_scatter(number) >> 32); }
+
+/* The place in the index that leads to `obj`, or the empty one where it would go. */
+static uint32_t *probe(gc_identities *table, gc_ref obj) {
+    for (size_t at = hash_of((uintptr_t)obj);; at++) {
+        uint32_t *place = &table->index[at & (table->index_size - 1)];
+        if (!*place) return place;
+        if (*place <= table->indexed && table->hashed.items[*place - 1].object == obj) return place;
+    }
+}
+
+/* Done at the next request and not in the collection, so that it lengthens no pause. */
+static void update_index(gc_identities *table) {
+    size_t missing = table->hashed.count - table->indexed;
+    if (2 * (table->index_used + missing) >= table->index_size) {
+        for (table->index_size = 64; table->index_size < 3 * table->hashed.count;)
+            table->index_size *= 2;
+        free(table->index);
+        table->index = gc_must_calloc(table->index_size, sizeof *table->index);
+        table->index_used = table->indexed = 0;
+    }
+    for (; table->indexed < table->hashed.count; table->indexed++, table->index_used++)
+        *probe(table, table->hashed.items[table->indexed].object) = (uint32_t)table->indexed + 1;
+}
+
+uint32_t gc_identity_hash(gc_mutator *m, gc_ref obj) {
+    if (gc_signalled(m)) gc_safepoint_holding(m, &obj, 1);
+    if (!gc_collector.moves || !gc_is_object(obj) || gc_is_pinned(obj))
+        return hash_of((uintptr_t)obj);
+    gc_weak *weak = &gc_heap_of(m)->weak;
+    gc_identities *table = &weak->identities;
+    pthread_mutex_lock(&weak->lock);
+    update_index(table);
+    size_t position = *probe(table, obj);
+    if (!position) {
+        GC_VECTOR_PUSH(&table->hashed, (gc_hashed){obj, hash_of(++table->issued)});
+        position = table->hashed.count;
+    }
+    uint32_t hash = table->hashed.items[position - 1].hash;
+    pthread_mutex_unlock(&weak->lock);
+    return hash;
+}
+
+size_t gc_watch(gc_mutator *m, gc_ref obj) {
+    gc_weak *weak = &gc_heap_of(m)->weak;
+    pthread_mutex_lock(&weak->lock);
+    size_t watch = weak->identities.watched.count;
+    GC_VECTOR_PUSH(&weak->identities.watched, obj);
+    pthread_mutex_unlock(&weak->lock);
+    return watch;
+}
+
+gc_ref gc_watched(gc_mutator *m, size_t watch) {
+    gc_weak *weak = &gc_heap_of(m)->weak;
+    pthread_mutex_lock(&weak->lock);
+    gc_ref obj = weak->identities.watched.items[watch];
+    pthread_mutex_unlock(&weak->lock);
+    return obj;
+}
+
+void gc_forget_dead_identities(gc_heap *heap, const gc_tracer *tracer) {
+    gc_identities *table = &heap->weak.identities;
+    size_t kept = tracer->young_only ? table->settled : 0;
+    table->indexed = gc_min(table->indexed, kept);
+    for (size_t i = kept; i < table->hashed.count; i++) {
+        gc_hashed entry = table->hashed.items[i];
+        entry.object = tracer->survivor(entry.object, tracer->context);
+        if (entry.object) table->hashed.items[kept++] = entry;
+    }
+    table->hashed.count = table->settled = kept;
+
+    gc_ref *watched = table->watched.items;
+    for (size_t i = 0; i < table->watched.count; i++)
+        if (gc_is_object(watched[i])) watched[i] = tracer->survivor(watched[i], tracer->context);
+}
+
+void gc_visit_identities(gc_heap *heap, gc_slot_visitor *visit, void *context) {
+    gc_identities *table = &heap->weak.identities;
+    table->indexed = 0;
+    for (size_t i = 0; i < table->hashed.count; i++) visit(&table->hashed.items[i].object, context);
+    for (size_t i = 0; i < table->watched.count; i++)
+        if (gc_is_object(table->watched.items[i])) visit(&table->watched.items[i], context);
+}

@@ -1,0 +1,109 @@
+/* References that do not keep their objects alive: ephemerons, finalizers, identity hashes and
+   watches. The runtime lists them all in tables, so a collector's tracing loop needs to know of
+   none. When that loop has finished, the collector calls gc_process_weak.
+
+   Each table is in order of age, and `settled` entries have been through a collection. A minor
+   collection, which must promote all its survivors, looks only at the others. */
+#ifndef GC_WEAK_H
+#define GC_WEAK_H
+
+#include <pthread.h>
+
+#include "runtime/object.h"
+#include "runtime/vector.h"
+
+/* A collector's tracing, as the runtime needs to drive it. */
+typedef struct {
+    /* Where an object is now if it has been reached, else NULL. Takes addresses from before the
+       collection only. */
+    gc_ref (*survivor)(gc_ref obj, void *context);
+    gc_slot_visitor *reach;        /* as for a root: marks or copies the object */
+    void (*finish)(void *context); /* traces from all that has been reached */
+    void *context;
+    bool young_only;
+} gc_tracer;
+
+/* Traces through ephemerons, clears those whose keys are dead, revives dead objects that have
+   finalizers and makes those due, and forgets the hashes and watches of the dead. Dead objects
+   must still be intact. */
+void gc_process_weak(gc_heap *heap, const gc_tracer *tracer);
+
+/* Every reference in the tables and inside ephemerons, for a collector that moves objects after
+   gc_process_weak. An ephemeron's fields are visited at its address before the move. */
+void gc_visit_weak(gc_heap *heap, gc_slot_visitor *visit, void *context);
+
+/* ---- Ephemerons ---- */
+
+/* An ephemeron's key and value lie where slots would, and its header counts them as bytes. */
+enum { GC_EPHEMERON_KEY, GC_EPHEMERON_VALUE, GC_EPHEMERON_FIELDS };
+
+typedef struct {
+    GC_VECTOR(gc_ref) all; /* but those already cleared; charged to the heap */
+    size_t settled;
+} gc_ephemerons;
+
+/* `done` is how many of the first entries are known to be alive with living keys. */
+size_t gc_trace_ephemerons(gc_heap *heap, const gc_tracer *tracer, size_t done);
+void gc_clear_dead_keys(gc_heap *heap, const gc_tracer *tracer, size_t done);
+void gc_drop_dead_ephemerons(gc_heap *heap, size_t done);
+void gc_visit_ephemerons(gc_heap *heap, gc_slot_visitor *visit, void *context);
+
+/* ---- Finalizers ---- */
+
+typedef struct {
+    gc_ref object;
+    gc_finalizer *function;
+    void *data;
+    bool timely;
+} gc_registration;
+
+typedef struct {
+    GC_VECTOR(gc_registration) registered, due;
+    size_t settled, next_due;
+    _Atomic size_t timely_count; /* among the registered */
+    uint64_t made_due, finished;
+    uint64_t awaited; /* the least value of `finished` that a thread is waiting for */
+    pthread_cond_t changed;
+    gc_thread *daemon;
+    bool daemon_started, stopping;
+} gc_finalizers;
+
+/* False if none was dead. */
+bool gc_revive_finalizable(gc_heap *heap, const gc_tracer *tracer);
+void gc_visit_due_objects(gc_heap *heap, gc_slot_visitor *visit, void *context);
+void gc_visit_finalizable(gc_heap *heap, bool only_timely, gc_slot_visitor *visit, void *context);
+bool gc_has_timely_finalizers(gc_heap *heap);
+void gc_finalizers_stop(gc_heap *heap);
+
+/* ---- Identity hashes and watches ---- */
+
+typedef struct {
+    gc_ref object;
+    uint32_t hash;
+} gc_hashed;
+
+typedef struct {
+    GC_VECTOR(gc_hashed) hashed;
+    size_t settled;
+    uint64_t issued;
+    /* Positions in `hashed`, plus one, by address. An entry that has gone stale does no harm. */
+    uint32_t *index;
+    size_t index_size, index_used, indexed;
+    GC_VECTOR(gc_ref) watched;
+} gc_identities;
+
+/* The last step of gc_process_weak, which needs only `survivor`. */
+void gc_forget_dead_identities(gc_heap *heap, const gc_tracer *tracer);
+void gc_visit_identities(gc_heap *heap, gc_slot_visitor *visit, void *context);
+
+typedef struct {
+    pthread_mutex_t lock; /* over all the tables; never held across a safepoint */
+    gc_ephemerons ephemerons;
+    gc_finalizers finalizers;
+    gc_identities identities;
+} gc_weak;
+
+void gc_weak_init(gc_weak *weak);
+void gc_weak_destroy(gc_weak *weak);
+
+#endif

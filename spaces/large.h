@@ -1,0 +1,44 @@
+/* The large-object space: objects that are too big to be worth moving or to fit a block, and
+   pinned ones. Each has a chunk of its own that starts with a descriptor, and never moves. */
+#ifndef GC_LARGE_H
+#define GC_LARGE_H
+
+#include "runtime/heap.h"
+
+typedef struct gc_large {
+    struct gc_large *next, **link_to_this;
+    struct gc_large *next_grey; /* for a collector that has no work list */
+    _Atomic uint8_t mark;
+    uint8_t flags; /* the collector's */
+} gc_large;
+
+typedef struct {
+    gc_heap *heap;
+    pthread_mutex_t lock;
+    gc_large *objects; /* newest first */
+} gc_large_space;
+
+void gc_large_init(gc_large_space *space, gc_heap *heap);
+void gc_large_destroy(gc_large_space *space);
+
+/* Unmarked, with these collector bits in its header; NULL if the budget has no room. */
+gc_ref gc_large_allocate(gc_large_space *space, const gc_request *request, unsigned bits);
+void gc_large_free(gc_large_space *space, gc_large *large);
+/* Frees the unmarked objects and unmarks the others. */
+void gc_large_sweep(gc_large_space *space);
+void gc_large_each(gc_large_space *space, gc_object_visitor *visit, void *context);
+
+static inline gc_large *gc_large_of(gc_ref obj) { return (gc_large *)gc_object_start(obj) - 1; }
+static inline gc_ref gc_large_object(gc_large *large) { return gc_object_at(large + 1); }
+
+static inline bool gc_large_is_marked(gc_ref obj) {
+    return atomic_load_explicit(&gc_large_of(obj)->mark, memory_order_relaxed);
+}
+
+/* True for the one caller that marks it. */
+static inline bool gc_large_mark(gc_ref obj) {
+    return !gc_large_is_marked(obj) &&
+           !atomic_exchange_explicit(&gc_large_of(obj)->mark, 1, memory_order_relaxed);
+}
+
+#endif
