@@ -46,7 +46,9 @@ static bool settle(gc_jemalloc *jemalloc) {
 bool gc_jemalloc_init(gc_jemalloc *jemalloc, gc_heap *heap) {
     *jemalloc = (gc_jemalloc){.idle.shed = shed_freed_pages, .heap = heap};
     gc_budget_add_holder(&heap->budget, &jemalloc->idle);
+    uint64_t epoch = 1; /* a new arena's counts appear only once the statistics are refreshed */
     return control(jemalloc, "arenas.create", &jemalloc->arena, sizeof jemalloc->arena) &&
+           mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) == 0 &&
            control(jemalloc, "experimental.arenas.%u.pactivep", &jemalloc->active_pages,
                    sizeof(size_t *));
 }
