@@ -1,7 +1,9 @@
 """Fixtures that the harness's tests share."""
 
+import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -28,3 +30,21 @@ def gclab():
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
     return run
+
+
+@pytest.fixture
+def puppet(tmp_path):
+    """A user's C program of its own, so that no test finds another's minimum heap in the cache."""
+    path = tmp_path / "puppet.c"
+    shutil.copy(ROOT / "tests/harness/programs/puppet.c", path)
+    return path
+
+
+@pytest.fixture
+def experiment_file(tmp_path):
+    """Writes an experiment, from TOML text, beside the puppet."""
+    def write(text):
+        path = tmp_path / "trial.toml"
+        path.write_text(textwrap.dedent(text).lstrip(), encoding="utf-8")
+        return path
+    return write

@@ -1,0 +1,80 @@
+"""Reading experiment files."""
+
+import pytest
+
+from gclab import collectors
+from gclab.errors import UsageError
+from gclab.running import experiment
+from gclab.running.plan import Plan
+
+START = 'collectors = ["copying"]\nworkloads = ["gcbench"]\n'
+
+
+@pytest.mark.parametrize("text, line, message", [
+    (START + "# repetitons\nrepetitons = 3", 4, "did you mean 'repetitions'?"),
+    (START + "repetitions = 0", 3, "'repetitions' takes a whole number from 1"),
+    (START + "repetitions = true", 3, "'repetitions' takes a whole number from 1"),
+    (START + "timeout = nan", 3, "'timeout' takes a number"),
+    (START + "mutators = []", 3, "at least one"),
+    (START + 'reference = "coping"', 3, "did you mean 'copying'?"),
+    (START + 'thread_models = [\n"native",\n"usr"]', 5, "did you mean 'user'?"),
+    (START + "[heap]\nmultipels = [2]", 4, "did you mean 'multiples'?"),
+    (START + '[heap]\nsizes = ["1M",\n"big"]', 5, "'big' is not a size"),
+    (START + '[heap]\nsizes = ["1M"]\nmultiples = [2]', 5, "not for 'sizes'"),
+    (START + '[options]\nheap = "1M"', 4, "through the [heap] table"),
+    (START + '[options]\nstress = "1,heap=1M"', 4, "comma"),
+    (START + "version = 2", 3, "format version 2"),
+    (START + "seed = = 1", 3, "not valid TOML"),
+    ('workloads = ["gcbench"]', 1, "'collectors' is missing"),
+    ('# coping\ncollectors = [\n"marksweep",\n"coping"]', 4, "did you mean 'copying'?"),
+    ('\ncollectors = ["copying", "copying"]', 2, "listed twice"),
+    ('\ncollectors = ["z*"]', 2, "nothing matches"),
+    ('[[collectors]]\nname = "copying"\n[[collectors]]\nlabel = "x"', 4, "'name' is missing"),
+    ('[[collectors]]\nname = "incremental"\noptions.slise = 1', 3, "did you mean 'slice'?"),
+    ('[[collectors]]\nname = "copying"\noptions.stress = "often"', 3, "often"),
+    ('collectors = "copying"\n[[workloads]]\nname = "gcbench"\nset.depth = 9\n'
+     '[[workloads]]\nname = "bank"\nset.depth = 9', 7, "unknown bank parameter 'depth'"),
+    ('collectors = "copying"\n[[workloads]]\nname = "bank"\nignore_lines = ["("]', 4, "regular"),
+])
+def test_a_mistake_is_reported_with_its_line(experiment_file, text, line, message):
+    path = experiment_file("")
+    path.write_text(text)
+    with pytest.raises(UsageError) as raised:
+        experiment.load(path)
+    assert str(raised.value).startswith(f"{path}:{line}: ") and message in str(raised.value)
+
+
+def test_a_file_from_windows_reads_the_same(experiment_file):
+    path = experiment_file(START + "seed = 7\n")
+    clean = Plan(experiment.load(path)).definition()
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().strip().replace(b"\n", b"\r\n"))
+    assert Plan(experiment.load(path)).definition() == clean and clean["seed"] == 7
+
+
+def test_wildcards_add_what_is_not_listed(experiment_file, puppet):
+    loaded = experiment.load(experiment_file("""
+        collectors = ["*", { name = "arena_bits", label = "b", options.flags = "header" }]
+        workloads = [{ name = "gcbench", set.depth = 9 }, "[gb][ca][bn]*", "./*.c"]
+        """))
+    assert [entry.label for entry in loaded.collectors] == [
+        *(each.name for each in collectors.builtin()), "b"]
+    assert [entry.label for entry in loaded.workloads] == ["gcbench", "bank", "puppet.c"]
+    assert loaded.workloads[0].workload.parameters == {"depth": "9"}
+
+
+def test_the_order_of_runs_follows_the_seed_and_differs_by_round(experiment_file):
+    def orders(seed):
+        path = experiment_file(START + f"seed = {seed}\nrepetitions = 2\nmutators = [1, 2]")
+        rounds = Plan(experiment.load(path)).rounds({"gcbench": {"1": 1000, "2": 2000}})
+        return [[(run.configuration.mutators, run.configuration.heap_bytes) for run in runs]
+                for runs in rounds]
+
+    first, second = orders(1)
+    assert first != second and sorted(first) == sorted(second)
+    assert {(1, 1250), (2, 12000)} <= set(first)
+    assert orders(1) == [first, second] != orders(2)
+
+
+@pytest.mark.parametrize("name", experiment.shipped())
+def test_shipped_experiments_are_valid(name):
+    assert experiment.load(experiment.find(name)).summary
