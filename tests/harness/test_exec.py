@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gclab.analysis.summary import WINDOWS_NS
+
 HOSTILE = 'a"; system("x") <b>=1 $(shell touch made) `touch made`, %:#'
 SMALL = ("binarytrees", "--set", "depth=8")
 
@@ -88,7 +90,8 @@ def test_a_time_out_ends_the_program_and_its_children(gclab, puppet, tmp_path):
 def test_a_stall_shows_in_the_pauses_the_mmu_and_the_latency(gclab, puppet):
     record = execute(gclab, "copying", puppet, "--arg=stall")
     assert record["max_pause_s"] >= 0.05
-    assert False, record["events"]
+    assert record["events"]["mmu"][WINDOWS_NS.index(50_000_000)] == 0
+    assert record["events"]["requests"]["metered_us"][-1] >= 50_000
 
 
 def test_hostile_names_stay_text(gclab, root, puppet, tmp_path):
