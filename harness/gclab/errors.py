@@ -18,8 +18,11 @@ class UsageError(Failure):
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> UsageError:
     """The error for a name that is not among the valid ones, suggesting the nearest."""
-    by_folded_case = {each.casefold(): each for each in valid}
-    if not by_folded_case:
-        return UsageError(f"unknown {kind} {name!r}; there are none to choose from")
-    nearest = difflib.get_close_matches(name.casefold(), by_folded_case, n=1, cutoff=0)[0]
-    return UsageError(f"unknown {kind} {name!r}; did you mean {by_folded_case[nearest]!r}?")
+    def likeness(candidate: str) -> float:
+        # The second term ignores order, so that swapped letters beat a wrong one.
+        matcher = difflib.SequenceMatcher(a=candidate.casefold(), b=name.casefold()[:100])
+        return matcher.ratio() + matcher.quick_ratio() / 2
+
+    nearest = max(valid, key=likeness, default=None)
+    advice = "there are none to choose from" if nearest is None else f"did you mean {nearest!r}?"
+    return UsageError(f"unknown {kind} {name!r}; {advice}")

@@ -106,8 +106,7 @@ class Plan:
                             "options": dict(entry.options), "description": entry.description}
                            for entry in experiment.collectors],
             "workloads": [_workload_definition(entry) for entry in experiment.workloads],
-            "binaries": {f"{Path(program).name} for {collector.name}": binary.name
-                         for (collector, program), binary in self._programs.items()}}
+            "binaries": self._binaries()}
 
     def resolved(self, minima: Minima) -> Json:
         """The content of experiment.json. Every run carries `plan`, so strangers are noticed."""
@@ -116,6 +115,12 @@ class Plan:
                 "reference": experiment.reference.label, "repetitions": experiment.repetitions,
                 "planned_runs": len(self.configurations(minima)) * experiment.repetitions,
                 "plan": files.digest_of([definition, minima]), **definition, "minima": minima}
+
+    def _binaries(self) -> dict[str, str]:
+        """A frozen program's name is its digest."""
+        return {f"{entry.label if entry.workload.kind == 'c' else entry.workload.kind} "
+                f"for {rival.collector.label}": self.job(rival).binary.name
+                for entry in self.experiment.workloads for rival in self.rivals(entry, 1)}
 
     def _heaps(self, rival: Configuration, minima: Minima) -> list[tuple[int | None, float | None]]:
         heaps = self.experiment.heaps
