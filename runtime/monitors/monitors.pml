@@ -1,0 +1,290 @@
+/* A Spin model of monitors.c, function for function, on one object. Thread t has record t.
+
+   Thread 1 raises a flag and notifies one waiter or all. The others wait for the flag, for ever or
+   with a time-out that may come at any moment, and one that was notified notifies the next. A
+   marker writes the header meanwhile. The search shows that there is one holder at a time, that no
+   wait ends spuriously, that the mark survives, and that nobody sleeps for ever.
+
+   check: holds
+   check: long holds -DROUNDS=2
+   check: long holds -DTHREADS=4
+   check: fails -DBROKEN_FLAG_OUTSIDE_LOCK   the holder finds QUEUED set and its queue still empty
+   check: fails -DBROKEN_CARRIED_UNFLAGGED   a new holder forgets the threads that it carries
+   check: fails -DBROKEN_QUEUE_TAKEN_LATE    a waiter is notified while it still has a queue
+   check: fails -DBROKEN_NOTIFY_TIMED_OUT    a notification is spent on a waiter that timed out
+   check: fails -DBROKEN_RELEASE_BY_STORE    leaving overwrites what others wrote to the header */
+#ifndef THREADS
+#define THREADS 3
+#endif
+#ifndef ROUNDS
+#define ROUNDS 1
+#endif
+
+#define DUMMY 0
+#define RECORD 7
+#define LOCKED 8
+#define QUEUED 16
+#define MARKED 32
+
+#define WAITING 0
+#define NOTIFIED 1
+#define TIMED_OUT 2
+
+typedef Record {
+    byte next, queue_first, queue_last;
+    byte first_waiter, next_waiter, previous_waiter, wait_state;
+    bool queue_lock, permit
+}
+Record r[THREADS + 1];
+byte header, holders, finished;
+bool flag;
+
+/* A failed swap reads the header again, as the C one does. */
+inline swap_state(monitor) {
+    atomic {
+        swapped = header == state;
+        if
+        :: swapped -> header = state & MARKED | (monitor); state = 0
+        :: else -> state = header
+        fi
+    }
+}
+
+inline lock(record) { atomic { !r[record].queue_lock -> r[record].queue_lock = true } }
+inline unlock(record) { r[record].queue_lock = false }
+inline park() { atomic { r[own].permit -> r[own].permit = false } }
+inline unpark(thread) { atomic { assert(!r[thread].permit); r[thread].permit = true } }
+
+/* ---- Queues ---- */
+
+inline enqueue(holder, record) {
+    atomic {
+        if
+        :: r[holder].queue_first -> r[r[holder].queue_last].next = record
+        :: else -> r[holder].queue_first = record
+        fi;
+        r[record].next = r[record].queue_first;
+        r[holder].queue_last = (r[record].queue_first -> r[record].queue_last : record);
+        r[record].queue_first = 0;
+        r[record].queue_last = 0
+    }
+}
+
+inline queue_behind_holder() {
+    other = state & RECORD;
+#ifdef BROKEN_FLAG_OUTSIDE_LOCK
+    swap_state(LOCKED | QUEUED | other);
+    lock(other);
+#else
+    lock(other);
+    swap_state(LOCKED | QUEUED | other);
+#endif
+    if
+    :: swapped -> enqueue(other, own)
+    :: else
+    fi;
+    atomic { unlock(other); other = 0 }
+}
+
+/* ---- Entering and leaving. The fast path and the spinning are first turns of this loop. ---- */
+
+#ifdef BROKEN_CARRIED_UNFLAGGED
+#define CARRYING 0
+#else
+#define CARRYING (r[own].queue_first -> QUEUED : 0)
+#endif
+
+inline acquire() {
+    do
+    :: state = header;
+       if
+       :: state & LOCKED ->
+          queue_behind_holder();
+          if
+          :: swapped -> park()
+          :: else
+          fi
+       :: else ->
+          atomic {
+              r[own].first_waiter = state & RECORD;
+              swap_state(LOCKED | CARRYING | own);
+              if
+              :: swapped -> holders++; assert(holders == 1); break
+              :: else
+              fi
+          }
+       fi
+    od
+}
+
+inline free_header() {
+    do
+    :: atomic {
+           swap_state(r[own].first_waiter);
+           if
+           :: swapped -> r[own].first_waiter = DUMMY; break
+           :: else
+           fi
+       }
+    od
+}
+
+inline release_and_wake() {
+#ifdef BROKEN_QUEUE_TAKEN_LATE
+    free_header();
+#endif
+    lock(own);
+    atomic {
+        other = r[own].queue_first;
+        last = r[own].queue_last;
+        assert(other);
+        r[own].queue_first = 0;
+        r[own].queue_last = 0
+    }
+#ifndef BROKEN_QUEUE_TAKEN_LATE
+    free_header();
+#endif
+    unlock(own);
+    atomic {
+        r[other].queue_first = r[other].next;
+        r[other].queue_last = last;
+        r[other].next = 0;
+        last = 0
+    }
+    atomic { unpark(other); other = 0 }
+}
+
+inline release() {
+    atomic { holders--; state = header }
+    do
+    :: state & QUEUED -> release_and_wake(); break
+    :: else ->
+       atomic {
+#ifdef BROKEN_RELEASE_BY_STORE
+           header = state;
+#endif
+           swap_state(r[own].first_waiter);
+           if
+           :: swapped -> r[own].first_waiter = DUMMY; break
+           :: else
+           fi
+       }
+    od
+}
+
+/* ---- Waiting. Only the holder touches the ring, so each change is one step. ---- */
+
+inline join_wait_set() {
+    atomic {
+        r[own].wait_state = WAITING;
+        if
+        :: r[own].first_waiter == DUMMY ->
+           r[own].first_waiter = own;
+           r[own].next_waiter = own;
+           r[own].previous_waiter = own
+        :: else ->
+           r[own].next_waiter = r[own].first_waiter;
+           r[own].previous_waiter = r[r[own].first_waiter].previous_waiter;
+           r[r[own].previous_waiter].next_waiter = own;
+           r[r[own].first_waiter].previous_waiter = own
+        fi
+    }
+}
+
+inline leave_wait_set(waiter) {
+    atomic {
+        if
+        :: r[own].first_waiter == waiter ->
+           r[own].first_waiter = (r[waiter].next_waiter == waiter -> DUMMY : r[waiter].next_waiter)
+        :: else
+        fi;
+        r[r[waiter].next_waiter].previous_waiter = r[waiter].previous_waiter;
+        r[r[waiter].previous_waiter].next_waiter = r[waiter].next_waiter;
+        r[waiter].next_waiter = 0;
+        r[waiter].previous_waiter = 0
+    }
+}
+
+inline end_wait(waiter, reason) {
+    atomic {
+        swapped = r[waiter].wait_state == WAITING;
+        r[waiter].wait_state = (swapped -> reason : r[waiter].wait_state)
+    }
+}
+
+inline wait(timed) {
+    join_wait_set();
+    release();
+    if
+    :: park()
+    :: timed && !r[own].permit ->
+       end_wait(own, TIMED_OUT);
+       if
+       :: swapped
+       :: else -> park()
+       fi
+    fi;
+    acquire();
+    if
+    :: r[own].next_waiter -> leave_wait_set(own)
+    :: else
+    fi
+}
+
+inline notify(all) {
+    do
+    :: r[own].first_waiter == DUMMY -> break
+    :: else ->
+       other = r[own].first_waiter;
+       leave_wait_set(other);
+       end_wait(other, NOTIFIED);
+       if
+       :: swapped ->
+          lock(own);
+          header = header | QUEUED;
+          enqueue(own, other);
+          unlock(own)
+       :: else
+       fi;
+       other = 0;
+#ifdef BROKEN_NOTIFY_TIMED_OUT
+       swapped = true;
+#endif
+       if
+       :: swapped && !all -> break
+       :: else
+       fi
+    od
+}
+
+/* ---- The program ---- */
+
+active [THREADS] proctype mutator() {
+    byte own = _pid + 1, state, other, last, round;
+    bool swapped, choice;
+    for (round : 1 .. ROUNDS) {
+        acquire();
+        if
+        :: choice = false
+        :: choice = true
+        fi;
+        if
+        :: own == 1 -> flag = true; notify(choice)
+        :: own != 1 && !flag ->
+           wait(choice);
+           if
+           :: r[own].wait_state == NOTIFIED -> assert(flag); notify(false)
+           :: else -> assert(r[own].wait_state == TIMED_OUT)
+           fi
+        :: else
+        fi;
+        choice = false;
+        release();
+    }
+    finished++
+}
+
+active proctype marker() {
+    header = header | MARKED;
+    finished == THREADS -> assert(header == (MARKED | DUMMY))
+}
