@@ -36,8 +36,10 @@ void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle) {
     gc_log_heap(heap, "before");
     GC_EACH_THREAD(thread, heap) gc_flush(&thread->mutator);
 
+    gc_snapshot *before = gc_verify_before(heap);
     gc_collector.collect(heap, cycle);
     gc_enter_phase(cycle, NULL);
+    gc_verify_after(before, cycle);
 
     uint64_t allocated = gc_allocated_bytes(heap);
     heap->history.collections++;

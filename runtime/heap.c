@@ -25,6 +25,7 @@ static void destroy_parts(gc_heap *heap) {
     gc_fixed_destroy(heap);
     gc_pages_destroy(&heap->pages);
     gc_monitors_destroy(&heap->monitors);
+    gc_check_free_finalizers(heap->checked_finalizers);
     gc_weak_destroy(&heap->weak);
     gc_roots_destroy(&heap->roots);
     gc_world_destroy(&heap->world);

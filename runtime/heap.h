@@ -4,6 +4,7 @@
 #define GC_HEAP_H
 
 #include "runtime/allocate.h"
+#include "runtime/checked/hooks.h"
 #include "runtime/collect.h"
 #include "runtime/collector.h"
 #include "runtime/list.h"
@@ -16,6 +17,7 @@
 #include "runtime/roots.h"
 #include "runtime/safepoint.h"
 #include "runtime/threads/thread.h"
+#include "runtime/verify/verify.h"
 #include "runtime/weak/weak.h"
 
 struct gc_heap {
@@ -35,6 +37,7 @@ struct gc_heap {
 
     gc_history history;
     gc_event_log events;
+    gc_checked_finalizer *checked_finalizers; /* under the lock of `roots` */
 };
 
 static inline void *gc_global(gc_heap *heap) { return heap->collector; }

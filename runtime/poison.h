@@ -3,7 +3,9 @@
 #ifndef GC_POISON_H
 #define GC_POISON_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -32,7 +34,16 @@ static inline void gc_unpoison(void *start, size_t bytes) {
 static inline void gc_poison(void *start, size_t bytes) {
     gc_unpoison(start, bytes);
     memset(start, GC_POISON_BYTE, bytes);
+    __asm__ volatile("" : : "r"(start) : "memory"); /* or a free() that follows drops the stores */
     ASAN_POISON_MEMORY_REGION(start, bytes);
+}
+
+static inline bool gc_is_poisoned(const void *word) {
+#ifdef GC_ADDRESS_SANITIZER
+    if (__asan_address_is_poisoned(word)) return true;
+#endif
+    return __atomic_load_n((const uint64_t *)word, __ATOMIC_RELAXED) ==
+           UINT64_MAX / 0xff * GC_POISON_BYTE;
 }
 
 #endif

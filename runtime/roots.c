@@ -1,11 +1,5 @@
 #include "runtime/heap.h"
 
-struct gc_root {
-    gc_ref value;
-    _Atomic size_t count;
-    gc_root *next, **link_to_this;
-};
-
 void gc_roots_init(gc_roots *roots) { pthread_mutex_init(&roots->lock, NULL); }
 
 void gc_roots_destroy(gc_roots *roots) {
@@ -61,6 +55,7 @@ void gc_root_release(gc_mutator *m, gc_root *root) {
 }
 
 void gc_visit_thread_roots(gc_thread *thread, gc_slot_visitor *visit, void *context) {
+    if (thread->checked) gc_check_bare_frames(thread->checked);
     for (gc_frame *frame = thread->mutator.frames; frame; frame = frame->prev)
         for (size_t i = 0; i < frame->count; i++)
             if (gc_is_object(frame->slots[i])) visit(&frame->slots[i], context);

@@ -7,6 +7,12 @@
 
 #include "runtime/object.h"
 
+struct gc_root {
+    gc_ref value;
+    _Atomic size_t count;
+    gc_root *next, **link_to_this;
+};
+
 /* The persistent roots. */
 typedef struct {
     pthread_mutex_t lock;

@@ -161,6 +161,10 @@ int gc_blocking_end(gc_mutator *m);    /* [S] returns errno as it was on entry *
 
 #include "detail/inline.h"
 
+#ifdef GC_CHECKED
+#include "detail/checked_calls.h"
+#endif
+
 #ifdef __cplusplus
 }
 #endif

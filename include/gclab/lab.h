@@ -44,6 +44,10 @@ gc_colour gc_colour_of(gc_mutator *m, gc_ref obj);
 size_t gc_watch(gc_mutator *m, gc_ref obj);
 gc_ref gc_watched(gc_mutator *m, size_t watch);
 
+#ifdef GC_CHECKED
+#include "detail/checked_lab.h"
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -3,6 +3,7 @@
 #define GC_THREAD_H
 
 #include "runtime/allocate.h"
+#include "runtime/checked/hooks.h"
 #include "runtime/monitors/records.h"
 
 struct gc_thread {
@@ -16,6 +17,7 @@ struct gc_thread {
     gc_buffer buffer;
     uint64_t allocations; /* counted only under `stress` */
     uint64_t request_start;
+    gc_checked_thread *checked; /* NULL unless the program is compiled with GC_CHECKED */
 
     /* For a spawned thread. The last three are under the world's lock. */
     gc_thread_main *function;

@@ -22,7 +22,7 @@ def layer_of(path: Path) -> str:
 
 def resolve(source: Path, name: str) -> Path | None:
     """The file of this tree that an include names, if any."""
-    for folder in (source.parent, ".", "include", "mutators"):
+    for folder in (str(source.parent), ".", "include", "mutators"):
         if (candidate := Path(os.path.normpath(Path(folder, name)))).is_file():
             return candidate
     return None

@@ -16,8 +16,10 @@
        shape, constant:  tag 8 | slots 11 | words of bytes 11 | ephemeron 1 | pinned 1
        state, atomic:    the collector's 7 | the monitor's 24 | forwarded 1 */
 struct gc_object {
-    union {
-        __extension__ struct { uint32_t shape, state; };
+    __extension__ union {
+        struct {
+            uint32_t shape, state;
+        };
         uint64_t word;
     };
 };
