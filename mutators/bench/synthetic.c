@@ -208,9 +208,10 @@ static void check(shard *s) {
 }
 
 static uint64_t run(gc_mutator *m) {
-    distribution_init(&words_distribution, (shape)given.sizes, (double)given.size / 8, MIN_WORDS,
-                      MAX_WORDS);
-    distribution_init(&life_distribution, (shape)given.lifetimes, MEAN_LIFE_TICKS, 1, TICKS - 1);
+    distribution_init(&words_distribution, (distribution_shape)given.sizes, (double)given.size / 8,
+                      MIN_WORDS, MAX_WORDS);
+    distribution_init(&life_distribution, (distribution_shape)given.lifetimes, MEAN_LIFE_TICKS, 1,
+                      TICKS - 1);
     gc_root *mailboxes = keep(m, new_object(m, MAILBOXES_TAG, MAILBOXES, 0));
     for (size_t i = 0; i < MAILBOXES; i++) {
         gc_ref mailbox = new_object(m, MAILBOX_TAG, 1, 0);

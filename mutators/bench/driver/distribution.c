@@ -9,7 +9,7 @@ enum { BISECTIONS = 32 };
 
 const char *const shape_names[] = {"fixed", "uniform", "exponential", "pareto", NULL};
 
-static double quantile(shape form, double probability) {
+static double quantile(distribution_shape form, double probability) {
     switch (form) {
     case UNIFORM: return 2 * probability;
     case EXPONENTIAL: return -log(1 - probability);
@@ -30,7 +30,8 @@ static double scale_for_mean(const double *quantiles, double mean, double most) 
     return high;
 }
 
-void distribution_init(distribution *d, shape form, double mean, uint32_t least, uint32_t most) {
+void distribution_init(distribution *d, distribution_shape form, double mean, uint32_t least,
+                       uint32_t most) {
     double quantiles[QUANTILES];
     for (size_t i = 0; i < QUANTILES; i++)
         quantiles[i] = quantile(form, ((double)i + 0.5) / QUANTILES);
