@@ -23,6 +23,7 @@ from gclab.files import Json
 
 # An enclosing make's job server and options are not ours.
 _MAKE_STATE = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES")
+_NOTICEABLE_S = 1.5
 
 
 def program(collector: Collector, name: str, variant: str = "release") -> Path:
@@ -129,9 +130,14 @@ def _make(targets: Sequence[Path], collectors: Iterable[Collector], variant: str
 def _compile(command: Sequence[str], failure: Failure) -> None:
     """Runs a build tool, passing on its warnings and errors but not its progress."""
     environment = {key: value for key, value in os.environ.items() if key not in _MAKE_STATE}
-    done = subprocess.run(command, cwd=paths.workspace(), env=environment, check=False,
-                          stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, encoding="utf-8", errors="replace")
-    sys.stderr.write(done.stderr)
-    if done.returncode:
+    with subprocess.Popen(command, cwd=paths.workspace(), env=environment, stdin=subprocess.DEVNULL,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8",
+                          errors="replace") as tool:
+        try:
+            _, messages = tool.communicate(timeout=_NOTICEABLE_S if sys.stderr.isatty() else None)
+        except subprocess.TimeoutExpired:
+            print("gclab: building...", file=sys.stderr)
+            _, messages = tool.communicate()
+    sys.stderr.write(messages)
+    if tool.returncode:
         raise failure

@@ -133,7 +133,7 @@ def load(path: Path, keys: Iterable[str], version: int = 1) -> Node:
         place = line[1] if line else source.count("\n") + 1
         raise UsageError(f"{path}:{place}: not valid TOML: {error}") from None
     stated = top.get("version", 1)
-    if stated.value != version:
+    if stated.integer(1, 999) != version:
         raise stated.error(f"format version {stated.value!r} is not one that this gclab reads "
                            f"({version})")
     top.table(["version", *keys])

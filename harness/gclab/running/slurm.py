@@ -16,14 +16,16 @@ def submit(run_arguments: Sequence[str], folder: Path, shards: int,
     if not shutil.which("sbatch"):
         raise UsageError("--slurm needs Slurm's sbatch, which is not on PATH")
     folder = folder.absolute()
+    if "\\" in str(folder):
+        raise UsageError(f"{folder}: Slurm cannot write to a path that holds a backslash")
     (folder / results.LOGS).mkdir(parents=True, exist_ok=True)
+    logs = str(folder / results.LOGS).replace("%", "%%")
     gclab = str(paths.ROOT / "gclab")
     run = shlex.join([gclab, "run", *run_arguments, "-o", str(folder)])
 
     def job(task: str, command: str, *options: str) -> str:
-        # Slurm reads % in the name of an output file, so the folder is named only by --chdir.
         return _sbatch([f"--job-name=gclab-{task}", f"--chdir={folder}", "--nodes=1",
-                        f"--output={results.LOGS}/slurm-{task}-%j.txt", "--kill-on-invalid-dep=yes",
+                        f"--output={logs}/slurm-{task}-%j.txt", "--kill-on-invalid-dep=yes",
                         *options, *sbatch_options], command)
 
     prepared = job("prepare", f"{run} --prepare", "--exclusive")
