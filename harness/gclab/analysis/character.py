@@ -34,8 +34,8 @@ def characterise(study: Study, case: Case) -> Character:
     precise = [run for key, cell in study.cells.items()
                if key.case == case and study.trait(key.contender, "precise") for run in cell.good]
     reference = study.cell(case, study.reference)
-    profile = next((run for run in study.results.profiles
-                    if run["workload"] == case.workload and run["status"] == "ok"), {})
+    profile: Json = next((run for run in study.results.profiles
+                          if run["workload"] == case.workload and run["status"] == "ok"), {})
     counters = dig(profile, "events", "counters") or {}
     sizes = {int(name[5:]): count for name, count in counters.items()
              if name.startswith("size-") and name[5:].isdecimal()}

@@ -60,6 +60,12 @@ def quotient(top: Reader, bottom: Reader) -> Reader:
     return read
 
 
+def any_lock(counter: str, scale: float = 1) -> Reader:
+    """The runtime's count for monitors, plus any that a workload keeps for its pthread mutexes."""
+    readers = [event("counters", f"{kind}-{counter}", scale=scale) for kind in ("lock", "mutex")]
+    return lambda run: sum(read(run) or 0 for read in readers) if run.get("events") else None
+
+
 def collector_cpu(run: Json) -> float | None:
     phases = dig(run, "events", "phases") or {}
     return sum(cpu for _, cpu in phases.values()) if run.get("events") else None
@@ -86,8 +92,8 @@ WALL = Metric("wall_s", "wall time", Unit.SECONDS, field("wall_s"))
 CPU = Metric("cpu_s", "CPU time", Unit.SECONDS, field("cpu_s"))
 PEAK_RSS = Metric("peak_rss_bytes", "peak resident memory", Unit.BYTES, field("peak_rss_bytes"))
 MAX_PAUSE = Metric("max_pause_s", "longest pause", Unit.SECONDS, field("max_pause_s"))
-COLLECTIONS = Metric("collections", "collections", Unit.COUNT, field("collections"))
-PAUSE_COUNT = Metric("pauses", "pauses", Unit.COUNT, event("pauses", "count"))
+COLLECTIONS = Metric("collections", "number of collections", Unit.COUNT, field("collections"))
+PAUSE_COUNT = Metric("pauses", "number of pauses", Unit.COUNT, event("pauses", "count"))
 STOPPED = Metric("stopped_s", "time with every mutator stopped", Unit.SECONDS,
                  event("pauses", "stopped_s"))
 WORST_THREAD = Metric("worst_thread_paused_s", "paused time of the worst-hit thread", Unit.SECONDS,
@@ -106,9 +112,8 @@ TAIL_LATENCY = latency_at("metered", 99.9)
 HARDWARE = tuple(Metric(key, key.replace("_", " "), Unit.COUNT, field("hardware", key))
                  for key in ("cycles", "instructions", "cache_misses", "branch_misses"))
 LOCKS = (
-    Metric("lock_wait_s", "time spent waiting", Unit.SECONDS,
-           event("counters", "lock-wait-ns", scale=1e-9)),
-    Metric("lock_contended", "contended enters", Unit.COUNT, event("counters", "lock-contended")),
+    Metric("lock_wait_s", "time spent waiting", Unit.SECONDS, any_lock("wait-ns", scale=1e-9)),
+    Metric("lock_contended", "contended enters", Unit.COUNT, any_lock("contended")),
     Metric("lock_pools", "pools made", Unit.COUNT, event("counters", "lock-pools")),
     Metric("lock_records", "lock records made", Unit.COUNT, event("counters", "lock-records")),
     Metric("lock_pools_adopted", "pools reused", Unit.COUNT,

@@ -1,4 +1,4 @@
-"""Lower-bound overhead (Cai, Blackburn, Bond and Maas, ISPASS 2022).
+"""Lower-bound overhead (Cai et al., ISPASS 2022).
 
 No run shows what a program costs with ideal memory management. But any run's total, less what was
 plainly the collector's, is at least that cost, and the least such figure is the closest to it.

@@ -100,8 +100,9 @@ def stopped_time(log: EventLog) -> int:
 
     def open_spans(opens: Integers, closes: Integers) -> Integers:
         """How many spans cover the stretch that follows each edge."""
-        return (np.searchsorted(np.sort(opens), edges[:-1], side="right")
-                - np.searchsorted(np.sort(closes), edges[:-1], side="right"))
+        opened: Integers = np.searchsorted(np.sort(opens), edges[:-1], side="right")
+        closed: Integers = np.searchsorted(np.sort(closes), edges[:-1], side="right")
+        return opened - closed
 
     all_paused = open_spans(begin, end) >= np.maximum(open_spans(attach, detach), 1)
     held = open_spans(stops["time"] + stops["b"], stops["time"] + stops["a"]) > 0

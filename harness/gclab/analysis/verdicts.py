@@ -56,7 +56,7 @@ def smallest(study: Study, case: Case) -> Verdict:
              if search["bytes"] and contender in study.contenders}
     if not found:
         return Verdict([])
-    first, *others = sorted(found, key=lambda contender: found[contender]["bytes"])
+    first, *others = sorted(found, key=lambda contender: int(found[contender]["bytes"]))
     size = found[first]["bytes"]
     leaders = [first, *(other for other in others if found[other]["too_small"] < size)]
     if not others:

@@ -5,6 +5,8 @@ shards, for figures in another format, or for a report on part of the results.
 """
 
 import argparse
+import contextlib
+import math
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from gclab import report, results
 from gclab.analysis.study import Study
 from gclab.errors import UsageError, unknown
 from gclab.report import text
+from gclab.units import parse_size
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,11 +64,11 @@ def _check(kind: str, wanted: Collection[object], valid: Collection[object]) -> 
 
 
 def _heap(study: Study, wanted: str) -> float:
-    def spelling(size: str) -> str:
-        return size.lower().replace(" ", "").rstrip("×xib").removesuffix(".0")
-
+    size = None
+    with contextlib.suppress(ValueError):
+        size = float(wanted.lower().rstrip("x×")) if study.in_multiples else parse_size(wanted)
     for heap in study.heaps:
-        if spelling(wanted) in (spelling(text.heap(study, heap)), f"{heap:.12g}"):
+        if size and math.isclose(size, heap, rel_tol=0.005):
             return heap
     known = ", ".join(text.heap(study, heap) for heap in study.heaps)
     raise UsageError(f"no runs were made with --heap {wanted}; the heaps are {known}")

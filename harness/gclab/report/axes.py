@@ -40,7 +40,7 @@ def ticks(axis: Axis, low: float, high: float, most: int) -> dict[float, str]:
         return axis.ticks
     ladders = _logarithmic(low, high) if axis.log else []
     fitting = [ladder for ladder in ladders if len(ladder) <= most]
-    places = max(fitting, key=len, default=[])
+    places: list[float] = max(fitting, key=len, default=[])
     if len(places) < 3 and high < low * 10 or not places:
         places = _even(low, high, most)
     return {place: text.amount(place, axis.unit, trim=True) for place in places}

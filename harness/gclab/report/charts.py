@@ -69,11 +69,9 @@ def points_of(values: Mapping[float, Estimate | None], log: bool = False) -> lis
 def spaced(ticks: dict[float, str], room: int = 30) -> dict[float, str]:
     """Blanks the labels of a logarithmic axis, `room` characters long, that would collide."""
     span = max(ticks) / min(ticks)
-    kept, last, last_label = {}, 0.0, ""
-    for place, label in sorted(ticks.items()):
-        needed = (len(label) + len(last_label)) / 2 + 0.5
-        fits = not last or place / last >= span ** (needed / room)
-        kept[place] = label if fits else ""
-        if fits:
-            last, last_label = place, label
-    return kept
+    kept: dict[float, str] = {}
+    for place, label in sorted(ticks.items(), key=lambda tick: len(tick[1])):
+        if all(max(place / other, other / place) >= span ** ((len(label + name) / 2 + 0.5) / room)
+               for other, name in kept.items()):
+            kept[place] = label
+    return {place: kept.get(place, "") for place in sorted(ticks)}

@@ -9,16 +9,19 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from gclab.analysis.metrics import Unit
 from gclab.errors import Failure
 from gclab.report import axes, figure, text
 from gclab.report.figure import Axis, Figure, Panel, Series, Shape
 
 CHARACTER = 7
+BOLD_CHARACTER = 8
 LINE = 18
-PANEL_WIDTHS = {1: 460, 2: 440, 3: 350, 4: 290}
+BELOW = 54
+PANEL_WIDTHS = {1: 480, 2: 480, 3: 390, 4: 305}
 LONGEST_NAME = 28
 MARK = 7
-MARKS_IN_A_ROW = 3
+MARKS_IN_A_ROW = 2
 ALARM = "textcolor '#b00020'"
 PNG_SCALE = 3
 X, Y, X_LOW, X_HIGH, Y_LOW, Y_HIGH = range(1, 7)
@@ -46,7 +49,7 @@ class Layout:
 def lay_out(drawn: Figure) -> Layout:
     count = len(drawn.panels)
     columns = drawn.columns or (count if count < 4 else 2 if count == 4 else 3 if count < 10 else 4)
-    left = 78
+    left = 90 if any(panel.y.unit == Unit.BYTES_PER_SECOND for panel in drawn.panels) else 78
     if drawn.rows:
         names = [name for panel in drawn.panels for name in (panel.y.ticks or {}).values()]
         left = 16 + CHARACTER * min(max(map(len, names)), LONGEST_NAME)
@@ -55,7 +58,7 @@ def lay_out(drawn: Figure) -> Layout:
                  if x is not None), default=any(panel.failures for panel in drawn.panels))
     top = 28 + (8 + MARK * math.ceil(marks / MARKS_IN_A_ROW) if marks else 0)
     panel_width = PANEL_WIDTHS[columns]
-    panel_height = top + 46 + (max(drawn.rows * 20, 60) if drawn.rows else 150 + panel_width // 8)
+    panel_height = top + BELOW + (max(drawn.rows * 20, 60) if drawn.rows else 150 + panel_width // 8)
     width = columns * panel_width
     entry = 56 + CHARACTER * min(max((len(each.label) for each in drawn.legend), default=0),
                                  LONGEST_NAME)
@@ -120,12 +123,12 @@ set multiplot""")
         left = column * layout.panel_width + layout.left
         right = (column + 1) * layout.panel_width - 16
         top = layout.legend_height + row * layout.panel_height + layout.top
-        bottom = layout.legend_height + (row + 1) * layout.panel_height - 46
+        bottom = layout.legend_height + (row + 1) * layout.panel_height - BELOW
         self.lines += ["", "unset label", self._margins(left, right, top, bottom)]
-        title = text.shortened(panel.title, (layout.panel_width - 20) // CHARACTER)
-        self._label(title, min(left, right - len(title) * CHARACTER), top - layout.top + 14,
+        title = text.shortened(panel.title, (layout.panel_width - 20) // BOLD_CHARACTER)
+        self._label(title, min(left, right - len(title) * BOLD_CHARACTER), top - layout.top + 14,
                     "left font 'sans-serif:Bold'")
-        self._label(panel.x.label, (left + right) / 2, bottom + 36, "center textcolor '#555555'")
+        self._label(panel.x.label, (left + right) / 2, bottom + 34, "center textcolor '#555555'")
         if column == 0 or panel.y.label != self.figure.panels[index - 1].y.label:
             self._label(panel.y.label, left - layout.left + 9, (top + bottom) / 2,
                         "center rotate by 90 textcolor '#555555'")
@@ -195,7 +198,7 @@ set multiplot""")
                 parts.append(f"{X}:{Y_LOW}:(0):(${Y_HIGH}-${Y_LOW}) {bar}")
         columns = {Shape.BOXES: "1:2:3:4:5:6", Shape.AREA: "1:5:6", Shape.SHADOW: "1:5:6"}
         if series.shape != Shape.WHISKERS:
-            parts.append(f"{columns.get(series.shape, '1:2')} {_look(series, len(self.blocks))}")
+            parts.append(f"{columns.get(series.shape, '1:2')} {_look(series)}")
         self.plotted += [series] * len(parts)
         return [source + part for part in parts]
 
@@ -216,7 +219,7 @@ set multiplot""")
             # gnuplot 5.4 cannot plot a `keyentry` alone.
             nothing = "'+' using 1:(NaN):(0):(0)" if series.shape == Shape.BOXES else "NaN"
             self.lines.append(f"set key at screen {x:.4f}, {y:.4f} left center Left reverse "
-                              f"samplen 1.5; plot {nothing} {_look(series, 0)} title {label}")
+                              f"samplen 1.5; plot {nothing} {_look(series)} title {label}")
         self.plotted += self.figure.legend
 
 
@@ -227,13 +230,13 @@ def _failures(panel: Panel) -> dict[float | None, list[figure.Failure]]:
     return groups
 
 
-def _look(series: Series, turn: int) -> str:
+def _look(series: Series) -> str:
     style = series.style
     colour, marker = f"lc '{style.colour}'", f"pt {style.marker} ps dot"
     line = f"with linespoints {colour} lw 1.4 dt {style.dash} {marker}"
     return {
         Shape.LINE: line,
-        Shape.CURVE: f"{line} pi {3 + turn % 2}",
+        Shape.CURVE: f"{line} pi 2",
         Shape.POINTS: f"with points {colour} lw 1.4 {marker}*1.2",
         Shape.GUIDE: f"with lines {colour} dt {style.dash}",
         Shape.BOXES: f"with boxxyerror {colour} fs solid noborder",

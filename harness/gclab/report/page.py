@@ -92,6 +92,6 @@ def _warnings(study: Study, counts: Counter[str]) -> list[str]:
         warnings.insert(0, f"some runs failed for more than lack of memory: {', '.join(faults)}")
     rounds = max(len(cell.runs) for cell in study.cells.values())
     if rounds < 3:
-        warnings.append("one run of each configuration gives no intervals, so no clear differences"
-                        if rounds == 1 else "two runs of each configuration give very wide intervals")
+        warnings.append("one round gives no intervals, so no difference in time is clear"
+                        if rounds == 1 else "two rounds give very wide intervals")
     return warnings

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import itemgetter
 
 from gclab.analysis import metrics
 from gclab.analysis.character import characterise
@@ -37,7 +38,7 @@ def _lanes(charts: Charts, case: Case, lanes: list[Contender]) -> Panel:
         runs = [run for run in charts.study.cell(case, contender).good
                 if dig(run, "events", "heap") and run.get("log_wall_s")]
         if runs:
-            medians[row] = sorted(runs, key=lambda run: run["log_wall_s"])[len(runs) // 2]
+            medians[row] = sorted(runs, key=itemgetter("log_wall_s"))[len(runs) // 2]
     scale = max((run.get("heap_bytes") or run["events"]["heap"]["peak"]
                  for run in medians.values()), default=1)
     series = []

@@ -44,8 +44,10 @@ def utilisation(charts: Charts, kind: str) -> Iterator[Figure]:
         points = points_of({window: stats.arithmetic_mean(sample, ceiling=1)
                             for window, sample in samples.items()
                             if sample and len(sample) == len(cell.good)})
-        rise = next((index for index, (_, y) in enumerate(points) if y.value), len(points))
-        return points[max(rise - 1, 0):]
+        # Up to its longest pause, every run's curve is exactly zero.
+        foot = min(cell.sample(metrics.MAX_PAUSE.read).values(), default=0)
+        points = [point for point in points if point[0].value > foot]
+        return [(Estimate(foot), Estimate(0)), *points] if foot else points
 
     share = Axis("utilisation", Unit.SHARE, limits=(-0.02, 1.03),
                  ticks={quarter / 4: f"{25 * quarter}%" for quarter in range(5)})

@@ -52,7 +52,7 @@ def assign(study: Study) -> dict[Contender, Style]:
     bases: dict[str, Style] = {}
     uses: Counter[str] = Counter()
     styles: dict[Contender, Style] = {}
-    entries = sorted(study.collectors.values(), key=lambda entry: entry["label"] != entry["name"])
+    entries = sorted(study.collectors.values(), key=lambda one: bool(one["label"] != one["name"]))
     for entry in entries:
         name = entry["name"]
         if name not in bases:

@@ -16,6 +16,7 @@ XLINK = "{http://www.w3.org/1999/xlink}"
 DEFAULTS = {"fill": "none", "color": "black", "stroke": "currentColor", "stroke-width": "1",
             "font-family": "sans-serif", "font-size": "12", "text-anchor": "start"}
 UNNEEDED = {"stroke-linecap", "stroke-linejoin", "class", "shape-rendering"}
+RECENT = 24
 GEOMETRY = {"d", "points", "transform", "stroke-width", "font-size", "fill-opacity"}
 
 
@@ -36,7 +37,7 @@ def compact(path: Path, plotted: Sequence[Series | None], title: str) -> Picture
     series = iter(plotted)
     for node in source.iterfind(f"{SVG}g/{SVG}g"):
         owner = next(series, None) if node.get("id", "").startswith("gnuplot_plot") else None
-        group = _group(root, text.plain(owner.label)) if owner and owner.label else root
+        group = _group(root, owner) if owner and owner.label else root
         for leaf in _leaves(node, DEFAULTS):
             _append(group, leaf)
     drawing = ElementTree.tostring(root, encoding="unicode")
@@ -51,15 +52,17 @@ def compact(path: Path, plotted: Sequence[Series | None], title: str) -> Picture
     return Picture(drawing, ElementTree.tostring(markers, encoding="unicode"))
 
 
-def _group(root: Element, label: str) -> Element:
+def _group(root: Element, series: Series) -> Element:
+    label = text.plain(series.label)
     if not len(root) or root[-1].get("data-series") != label:
-        group = ElementTree.SubElement(root, "g", {"data-series": label})
+        group = ElementTree.SubElement(root, "g", {
+            "data-series": label, "color": series.style.colour, "stroke-width": "1.4"})
         ElementTree.SubElement(group, "title").text = label
     return root[-1]
 
 
 def _leaves(node: Element, inherited: dict[str, str]) -> Iterator[Element]:
-    """The visible shapes, each with just the attributes in which it differs from DEFAULTS."""
+    """The visible shapes, each with the attributes that it inherited."""
     attributes = inherited | {name.removeprefix(XLINK): _tidy(name, value)
                               for name, value in node.items() if name not in UNNEEDED | {"id"}}
     tag = node.tag.removeprefix(SVG)
@@ -68,24 +71,30 @@ def _leaves(node: Element, inherited: dict[str, str]) -> Iterator[Element]:
             yield from _leaves(child, attributes)
     elif tag != "title":
         words = "".join(node.itertext()).strip()
-        if tag == "text":
-            for span in node:
-                attributes |= {name: value for name, value in span.items() if name == "font-weight"}
-        leaf = Element(tag, {name: value for name, value in attributes.items()
-                             if DEFAULTS.get(name) != value})
+        if attributes["font-family"].endswith(":Bold"):
+            attributes |= {"font-family": DEFAULTS["font-family"], "font-weight": "bold"}
+        leaf = Element(tag, attributes)
         leaf.text = words
         if words or tag != "text":
             yield leaf
 
 
 def _append(group: Element, leaf: Element) -> None:
-    """Joins a path to the one before it, if they look alike."""
-    last = group[-1] if len(group) else None
-    if (last is not None and last.tag == leaf.tag == "path"
-            and last.attrib | {"d": ""} == leaf.attrib | {"d": ""}):
-        last.set("d", last.attrib["d"] + leaf.attrib["d"])
-    else:
-        group.append(leaf)
+    """Leaves out what the group already says, and joins a path to a recent one that looks alike."""
+    given = DEFAULTS | group.attrib
+    if leaf.tag == "path" and leaf.get("stroke") != "currentColor":
+        leaf.attrib |= {"color": leaf.attrib["stroke"], "stroke": "currentColor"}
+    unused = {"text": {"color", "stroke-width"}, "polygon": {"color", "stroke-width"},
+              "use": {"stroke-width"}}.get(leaf.tag, set())
+    leaf.attrib = {name: value for name, value in leaf.items()
+                   if given.get(name) != value and name not in unused}
+    for recent in reversed(group[-RECENT:] if leaf.tag == "path" else []):
+        if recent.tag == "g":
+            break
+        if recent.tag == "path" and recent.attrib | {"d": leaf.get("d")} == leaf.attrib:
+            recent.set("d", recent.attrib["d"] + leaf.attrib["d"])
+            return
+    group.append(leaf)
 
 
 def _tidy(name: str, value: str) -> str:

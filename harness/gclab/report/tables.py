@@ -1,7 +1,7 @@
 """The report's tables, as text that the page and the terminal each set in their own way."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from gclab.analysis import metrics, stats, verdicts
@@ -41,6 +41,10 @@ def _head(*words: str) -> list[Entry]:
     return [Entry(each) for each in words]
 
 
+def _case(study: Study, case: Case) -> Entry:
+    return Entry(case.workload, study.title(case).removeprefix(case.workload).lstrip(", "))
+
+
 def _figure(estimate: Estimate | None, unit: Unit, tone: str = "") -> Entry:
     return Entry(text.value(estimate, unit), text.interval(estimate, unit), tone)
 
@@ -55,8 +59,10 @@ def _failed(cell: Cell) -> Entry:
                  "failed" if failed and cell.status != "unsupported" else "")
 
 
-def _verdict(study: Study, verdict: Verdict, unit: Unit) -> Entry:
+def _verdict(study: Study, case: Case, verdict: Verdict, unit: Unit) -> Entry:
     if not verdict.leaders:
+        if any(study.cell(case, each).finished for each in study.contenders):
+            return Entry("not measured")
         return Entry("none finished", tone="failed")
     if len(verdict.leaders) > 1:
         return Entry("no clear difference", f"best: {text.value(verdict.best, unit)}",
@@ -73,7 +79,7 @@ def _verdict(study: Study, verdict: Verdict, unit: Unit) -> Entry:
 def answer(study: Study) -> Table:
     units = (Unit.SECONDS, Unit.SECONDS, Unit.BYTES)
     rows = [[Entry(study.title(case)),
-             *(_verdict(study, verdict, unit)
+             *(_verdict(study, case, verdict, unit)
                for verdict, unit in zip(verdicts.answer(study, case), units))]
             for case in study.cases]
     memory = "minimum heap" if study.results.minimum_heaps else metrics.PEAK_RSS.title
@@ -101,9 +107,10 @@ def overall(study: Study) -> Table:
                                          f"{len(mean.included)}", cells[index].tone)
             rows.append([Entry(who=[contender]), *cells, _coverage(study, means[0])])
     return Table(f"Geometric means, relative to {study.name(study.reference)}",
-                 f"Taken {text.in_heap(study, study.focus)}; below 1 is better. Each row covers "
-                 "the cases that both collectors finished (for pauses, in which both paused), so "
-                 "rows that cover different cases cannot be compared with each other.",
+                 f"Taken {text.in_heap(study, study.focus)}; below 1 is better. A case is a "
+                 "workload at one mutator count. Each row covers the cases that both collectors "
+                 "finished (for pauses, in which both paused), so rows that cover different cases "
+                 "cannot be compared with each other.",
                  _head("collector", *(metric.title for metric in shown), "cases"), rows)
 
 
@@ -120,7 +127,7 @@ def _coverage(study: Study, mean: verdicts.Overall) -> Entry:
 
 def _matrix(study: Study, title: str, caption: str,
             entry: Callable[[Case, Contender], Entry]) -> Table:
-    rows = [[Entry(study.title(case)), *(entry(case, each) for each in study.contenders)]
+    rows = [[_case(study, case), *(entry(case, each) for each in study.contenders)]
             for case in study.cases]
     if all(each.text in ("–", "0") or each.tone == "failed" or each.text == "unsupported"
            for row in rows for each in row[1:]):
@@ -140,8 +147,9 @@ def _of_finished(study: Study, title: str, caption: str,
 
 
 def means(study: Study, metric: Metric) -> Table:
-    return _of_finished(study, metric.title[0].upper() + metric.title[1:], "",
-                        lambda case, each: _figure(study.cell(case, each).mean(metric), metric.unit))
+    return _of_finished(
+        study, text.capitalised(metric.title), "",
+        lambda case, each: _figure(study.cell(case, each).mean(metric), metric.unit))
 
 
 def ratio_to_reference(study: Study, case: Case, contender: Contender,
@@ -190,7 +198,7 @@ def workloads(study: Study) -> Table:
     for case in study.cases:
         found = characterise(study, case)
         rows.append([
-            Entry(study.title(case)), Entry(text.amount(found.allocated, Unit.BYTES)),
+            _case(study, case), Entry(text.amount(found.allocated, Unit.BYTES)),
             _figure(found.rate, Unit.BYTES_PER_SECOND),
             *(Entry(text.amount(size, Unit.BYTES))
               for size in (found.mean_size, found.peak_live, found.live_at_end)),
@@ -200,8 +208,8 @@ def workloads(study: Study) -> Table:
     return Table("What each workload asks for",
                  f"Rate, peak live size and survival are {study.name(study.reference)}'s, "
                  f"{text.in_heap(study, study.focus)}. Survival is the bytes that survived its "
-                 "collections over the bytes allocated, so it passes 100% if old objects are traced "
-                 "again and again. Turnover is the bytes allocated over the minimum heap.",
+                 "collections over the bytes allocated, so it passes 100% if old objects are "
+                 "traced often. Turnover is the bytes allocated over the minimum heap.",
                  _head("workload", "allocated", "allocation rate", "mean object", "peak live",
                        "live at end", "survival", "minimum heap", "turnover"), rows)
 
@@ -239,7 +247,7 @@ def provenance(study: Study) -> Table:
         found = [dig(session, *path) for session in results.sessions]
         return [each for index, each in enumerate(found) if each and each not in found[:index]]
 
-    facts = {
+    facts: dict[str, Sequence[object]] = {
         "command": [" ".join(each) for each in distinct("command") if isinstance(each, list)],
         "started": distinct("started"),
         **{name: distinct("machine", key) for name, key in (
@@ -266,7 +274,7 @@ def _settings(values: object) -> str:
 def participants(study: Study) -> list[Table]:
     def in_effect(contender: Contender) -> str:
         runs = (run for case in study.cases for run in study.cell(case, contender).good)
-        options = dict(next(runs, {}).get("options") or study.collectors[contender[0]]["options"])
+        options = next(runs, study.collectors[contender.collector]).get("options") or {}
         return _settings({key: each for key, each in options.items()
                           if key not in ("heap", "initial-heap", "events")})
 

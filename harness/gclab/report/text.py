@@ -20,6 +20,10 @@ def plain(name: object) -> str:
     return "".join(each if each.isprintable() else " " for each in str(name))
 
 
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
 def shortened(name: str, length: int) -> str:
     return name if len(name) <= length else f"{name[:length // 2]}…{name[1 - length // 2:]}"
 

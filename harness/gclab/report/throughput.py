@@ -31,7 +31,7 @@ def _heap_axis(study: Study) -> Axis:
 def time(charts: Charts, metric: Metric) -> Iterator[Figure]:
     """Against heap size, or, if there is only one size, collector by collector."""
     study, name = charts.study, metric.key.removesuffix("_s")
-    title = metric.title[0].upper() + metric.title[1:]
+    title = text.capitalised(metric.title)
     if len(_sized(study)) < 2:
         yield Figure(f"{name}-time", title, f"Taken {charts.at_focus}. Shorter is better.",
                      [_bars(charts, case, metric) for case in charts.cases], [],
@@ -42,10 +42,23 @@ def time(charts: Charts, metric: Metric) -> Iterator[Figure]:
                      metric, lambda each: {heap: study.cell(case, each, heap)
                                            for heap in _sized(study)})
         for case in charts.cases]
-    caption = "Lower is better; both axes are logarithmic. All collectors get the same heaps."
+    panels = [_largest_failures(panel) for panel in panels]
+    caption = ("Lower is better; both axes are logarithmic. All collectors get the same heaps. A "
+               "failure marked to the left of a collector's line holds for all smaller heaps too.")
     if any(map(study.unbounded, study.contenders)):
         caption += " One that never collects has no limit, so its line is level."
     yield Figure(f"{name}-time", f"{title} against heap size", caption, panels, charts.legend())
+
+
+def _largest_failures(panel: Panel) -> Panel:
+    """Of the heaps too small for a collector's line to start, marks only the largest."""
+    kept = []
+    for series in panel.series:
+        start = min((x.value for x, _ in series.points), default=GROWING)
+        own = [failure for failure in panel.failures if failure.style == series.style]
+        kept += [failure for failure in own if (failure.x or 0) < start][-1:]
+        kept += [failure for failure in own if (failure.x or 0) >= start]
+    return replace(panel, failures=kept)
 
 
 def _bars(charts: Charts, case: Case, metric: Metric) -> Panel:
@@ -102,7 +115,8 @@ def lower_bound(charts: Charts, bounds: list[LowerBound]) -> Iterator[Figure]:
                  "Total time over the least time that any configuration spent outside its "
                  f"collector: the geometric mean of all {len(study.cases)} cases. 1× would be free "
                  "memory management, and the true overhead is at least what is shown. A point is "
-                 "drawn only where the collector finished every case.", panels, charts.legend())
+                 "drawn only where the collector finished every case.",
+                 list(map(_largest_failures, panels)), charts.legend())
 
 
 def _phase_times(run: Json) -> dict[str, float]:

@@ -1,0 +1,153 @@
+"""Intervals, verdicts, lower bounds and `gclab compare`, on runs whose truth is known."""
+
+import json
+import math
+import random
+
+import pytest
+
+from folders import make_folder
+from gclab import results
+from gclab.analysis import changes, metrics, stats, verdicts
+from gclab.analysis.overhead import LowerBound
+from gclab.analysis.study import Case, Contender, Study
+
+TREES = Case("trees", 1)
+
+
+def study_of(folder, *arguments, **options):
+    return Study(results.load(make_folder(folder, *arguments, **options)))
+
+
+def native(name):
+    return Contender(name, "native")
+
+
+def exponentials(*logs):
+    return dict(enumerate(map(math.exp, logs)))
+
+
+def test_interval_of_a_mean_worked_case():
+    # 1..5 has mean 3 and standard error sqrt(1/2); Student's t for 4 degrees is 2.776.
+    mean = stats.arithmetic_mean(dict(enumerate([1, 2, 3, 4, 5])))
+    assert (mean.value, mean.low, mean.high) == pytest.approx((3, 1.037, 4.963), abs=1e-3)
+    geometric = stats.mean(exponentials(1, 2, 3, 4, 5))
+    assert (geometric.low, geometric.high) == pytest.approx(
+        (math.exp(1.037), math.exp(4.963)), rel=1e-3)
+
+
+def test_interval_of_a_ratio_worked_case():
+    # Squared errors 1/3 and 1/3 give 4 degrees: 3 +- 2.776 * sqrt(2/3) = 3 +- 2.267.
+    ratio = stats.ratio(exponentials(4, 5, 6), exponentials(1, 2, 3))
+    assert list(map(math.log, (ratio.value, ratio.low, ratio.high))) == pytest.approx(
+        [3, 0.733, 5.267], abs=1e-3)
+    # With a constant denominator, Welch's degrees fall to the other's 2: t is 4.303.
+    ratio = stats.ratio(exponentials(4, 5, 6), exponentials(2, 2, 2))
+    assert math.log(ratio.high) == pytest.approx(3 + 4.303 / math.sqrt(3), abs=1e-3)
+
+
+def test_one_run_gives_no_interval_and_no_difference():
+    ratio = stats.ratio({0: 10}, {0: 1, 1: 1.1})
+    assert ratio.value > 9 and not ratio.has_interval and not ratio.excludes(1)
+
+
+def test_ratio_intervals_cover_the_truth_95_times_in_100():
+    chance = random.Random(1)
+
+    def sample(mean, noise):
+        return exponentials(*(chance.gauss(math.log(mean), noise) for _ in range(5)))
+
+    misses = sum(stats.ratio(sample(3, 0.02), sample(2, 0.1)).excludes(1.5) for _ in range(2000))
+    assert 70 <= misses <= 130
+
+
+def test_holm_worked_case():
+    # The thresholds are 0.0125, 0.0167 and 0.025, where it stops.
+    assert stats.holm([0.04, 0.016, 0.012, 0.03], 0.05) == [False, True, True, False]
+
+
+def test_lower_bound_overhead_test_vector(tmp_path):
+    paused = {"a": 4.46, "b": 2.75, "c": 0.03}
+
+    def change(run):
+        seconds = paused[run["collector"]]
+        run["events"] = {"pauses": {"stopped_s": seconds}, "phases": {"mark": [0, seconds]}}
+
+    study = study_of(tmp_path / "r", {"a": 108.33, "b": 108.12, "c": 218.72}, noise=0,
+                     change=change)
+    for total in (metrics.WALL, metrics.CPU):
+        bound = LowerBound(study, total)
+        found = [bound.overhead([TREES], native(name)).value for name in "abc"]
+        assert found == pytest.approx([1.043, 1.041, 2.106], abs=5e-4)
+
+
+def test_a_collector_rarely_beats_itself_and_always_beats_a_slower_self(tmp_path):
+    def leaders(name, slowdown, seed):
+        study = study_of(tmp_path / f"{name}{seed}", {"a": 1, "b": slowdown}, seed=seed)
+        return verdicts.least(study, TREES, metrics.WALL).leaders
+
+    assert sum(len(leaders("same", 1, seed)) == 1 for seed in range(20)) <= 3
+    assert all(leaders("slow", 1.2, seed) == [native("a")] for seed in range(20))
+
+
+def test_a_collector_that_sometimes_fails_wins_nothing_and_means_say_so(tmp_path):
+    def change(run):
+        if (run["collector"], run["workload"], run["round"]) == ("fast", "trees", 0):
+            run["status"] = "oom"
+        if (run["collector"], run["workload"]) == ("fast", "graph"):
+            run["wall_s"] /= 4
+
+    study = study_of(tmp_path / "r", {"slow": 2, "fast": 1}, ["trees", "splay", "graph"], noise=0,
+                     change=change)
+    assert verdicts.least(study, TREES, metrics.WALL).leaders == [native("slow")]
+    overall = verdicts.overall(study, native("fast"), metrics.WALL)
+    assert overall.excluded == [TREES]
+    assert overall.ratio.value == pytest.approx(math.sqrt(1 / 2 * 1 / 8))
+
+
+def test_minimum_heaps_that_overlap_are_a_tie(tmp_path):
+    study = study_of(tmp_path / "r", {"a": 1, "b": 1.01, "c": 1.1})
+    assert verdicts.smallest(study, TREES).leaders == [native("a"), native("b")]
+
+
+def wide_study(folder, seed, slowed=lambda run: 1):
+    """120 configurations, on a machine whose speed also drifts from round to round."""
+    chance = random.Random(-seed)
+    drift = [math.exp(chance.gauss(0, 0.02)) for _ in range(5)]
+
+    def change(run):
+        run["wall_s"] *= drift[run["round"]] * slowed(run)
+
+    return study_of(folder / str(seed), dict.fromkeys("abcd", 1), [f"w{i}" for i in range(10)],
+                    heaps=(1.5, 3, 6), seed=seed, change=change)
+
+
+def test_compare_does_not_cry_wolf(tmp_path):
+    studies = [wide_study(tmp_path, seed) for seed in range(1, 22)]
+    found = [changes.compare(old, new, threshold=0) for old, new in zip(studies, studies[1:])]
+    assert found[0].tests > 600
+    assert sum(bool(each.changes) for each in found) <= 3
+
+
+def test_compare_finds_one_slow_workload_among_many(tmp_path):
+    new = wide_study(tmp_path, 2,
+                     lambda run: 1.2 if (run["collector"], run["workload"]) == ("c", "w7") else 1)
+    [change] = changes.compare(wide_study(tmp_path, 1), new, threshold=0.02).changes
+    assert (change.contender, change.workload, change.metric) == (native("c"), "w7", metrics.WALL)
+
+
+def test_compare_command(gclab, tmp_path):
+    def break_b(run):
+        if (run["collector"], run["heap_multiple"]) == ("b", 1):
+            run["status"] = "oom"
+
+    old = make_folder(tmp_path / "old", {"a": 1, "b": 1}, heaps=(1, 3))
+    same = make_folder(tmp_path / "same", {"a": 1, "b": 1}, heaps=(1, 3), seed=2)
+    new = make_folder(tmp_path / "new", {"a": 1.2, "b": 1}, heaps=(1, 3), seed=3, change=break_b)
+    assert gclab("compare", old, same, "--check").stdout.startswith("No change beyond noise in 4")
+    assert "ok -> oom" in gclab("compare", old, new, "--check", status=1).stdout
+    found = json.loads(gclab("compare", new, old, "--check", "--json").stdout)
+    assert {change["collector"] for change in found["changes"]} == {"a"}
+    assert all(change["low"] < 1 / 1.2 < change["high"] for change in found["changes"])
+    other = make_folder(tmp_path / "other", {"z": 1})
+    assert "no configuration in common" in gclab("compare", old, other, status=2).stderr
