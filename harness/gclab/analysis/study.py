@@ -90,13 +90,19 @@ class Study:
         self.contenders = [Contender(label, model) for label in self.collectors
                            for model in self.thread_models if (label, model) in present]
         self.in_multiples = any(run.get("heap_multiple") for run in results.runs)
-        self.heaps = sorted({key.heap for key in self.cells if not self.unbounded(key.contender)})
-        self.heaps = self.heaps or [GROWING]
+        # An experiment may run its further mutator counts in only some of the heaps.
+        self.heaps_of: dict[Case, set[float]] = {case: set() for case in self.cases}
+        for key in self.cells:
+            if not self.unbounded(key.contender):
+                self.heaps_of[key.case].add(key.heap)
+        self.heaps = sorted(set().union(*self.heaps_of.values())) or [GROWING]
         # The heap at which figures that have no heap axis are taken.
-        self.focus = self.heaps[-1]
-        if self.in_multiples:
-            self.focus = min(self.heaps, key=lambda heap: abs(math.log(heap / USUAL_HEAP_MULTIPLE)))
+        self.focus = max(self.heaps, key=self._merit)
         self.reference = self._first(experiment.get("reference"))
+
+    def _merit(self, heap: float) -> tuple[int, float]:
+        cases = sum(heap in heaps for heaps in self.heaps_of.values())
+        return cases, -abs(math.log(heap / USUAL_HEAP_MULTIPLE)) if self.in_multiples else heap
 
     def _first(self, label: str | None) -> Contender:
         named = [each for each in self.contenders if each.collector == label]

@@ -16,15 +16,18 @@ class Charts:
         self.study = study
         self.styles = styles.assign(study)
         self.cores: int | None = dig(study.results.sessions, 0, "machine", "cores")
-        self.cases = study.cases
-        if len(study.cases) > MOST_PANELS:
-            workloads = dict.fromkeys(case.workload for case in study.cases)
-            self.cases = [self._typical(study.cases_of(workload)) for workload in workloads]
+        self.cases = self.abridged(study.cases)
         self.at_focus = text.in_heap(study, study.focus)
 
-    def _typical(self, cases: list[Case]) -> Case:
-        """The one with the most mutators that each have a core."""
-        return [cases[0], *(case for case in cases if case.mutators <= (self.cores or 1))][-1]
+    def abridged(self, cases: list[Case]) -> list[Case]:
+        """Of too many cases, each workload's with the most mutators that each have a core."""
+        if len(cases) <= MOST_PANELS:
+            return cases
+        chosen: dict[str, Case] = {}
+        for case in cases:
+            if case.workload not in chosen or case.mutators <= (self.cores or 1):
+                chosen[case.workload] = case
+        return list(chosen.values())
 
     def series(self, contender: Contender, shape: Shape, points: Iterable[Point]) -> Series:
         return Series(self.study.name(contender), self.styles[contender], shape, list(points))

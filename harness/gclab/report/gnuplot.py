@@ -58,7 +58,8 @@ def lay_out(drawn: Figure) -> Layout:
                  if x is not None), default=any(panel.failures for panel in drawn.panels))
     top = 28 + (8 + MARK * math.ceil(marks / MARKS_IN_A_ROW) if marks else 0)
     panel_width = PANEL_WIDTHS[columns]
-    panel_height = top + BELOW + (max(drawn.rows * 20, 60) if drawn.rows else 150 + panel_width // 8)
+    plot_height = max(drawn.rows * 20, 60) if drawn.rows else 150 + panel_width // 8
+    panel_height = top + plot_height + BELOW
     width = columns * panel_width
     entry = 56 + CHARACTER * min(max((len(each.label) for each in drawn.legend), default=0),
                                  LONGEST_NAME)

@@ -23,6 +23,14 @@ def _sized(study: Study) -> list[float]:
     return [heap for heap in study.heaps if heap != GROWING]
 
 
+def _swept(study: Study) -> list[Case]:
+    """Each workload's cases that were run in the most heap sizes."""
+    most: Counter[str] = Counter()
+    for case in study.cases:
+        most[case.workload] = max(most[case.workload], len(study.heaps_of[case]))
+    return [case for case in study.cases if len(study.heaps_of[case]) == most[case.workload]]
+
+
 def _heap_axis(study: Study) -> Axis:
     return Axis("heap size, in minimum heaps" if study.in_multiples else "heap size", log=True,
                 ticks=spaced({heap: text.heap(study, heap).rstrip("×") for heap in _sized(study)}))
@@ -41,7 +49,7 @@ def time(charts: Charts, metric: Metric) -> Iterator[Figure]:
         charts.sweep(study.title(case), _heap_axis(study), Axis(metric.title, metric.unit, True),
                      metric, lambda each: {heap: study.cell(case, each, heap)
                                            for heap in _sized(study)})
-        for case in charts.cases]
+        for case in charts.abridged(_swept(study))]
     panels = [_largest_failures(panel) for panel in panels]
     caption = ("Lower is better; both axes are logarithmic. All collectors get the same heaps. A "
                "failure marked to the left of a collector's line holds for all smaller heaps too.")
@@ -98,7 +106,7 @@ def scaling(charts: Charts) -> Iterator[Figure]:
 
 
 def lower_bound(charts: Charts, bounds: list[LowerBound]) -> Iterator[Figure]:
-    study = charts.study
+    study, cases = charts.study, _swept(charts.study)
     if len(_sized(study)) < 2:
         return
     panels = []
@@ -106,16 +114,16 @@ def lower_bound(charts: Charts, bounds: list[LowerBound]) -> Iterator[Figure]:
         series, failures = [], []
         for contender in study.contenders:
             series.append(charts.series(contender, Shape.LINE, points_of(
-                {heap: bound.overhead(study.cases, contender, heap) for heap in _sized(study)})))
+                {heap: bound.overhead(cases, contender, heap) for heap in _sized(study)})))
             failures += [Failure(charts.styles[contender], "", heap) for heap in _sized(study)
-                         if any(study.cell(case, contender, heap).failures for case in study.cases)]
+                         if any(study.cell(case, contender, heap).failures for case in cases)]
         panels.append(Panel(bound.total.title, _heap_axis(study),
                             Axis("overhead, at least", Unit.RATIO, log=True), series, failures))
     yield Figure("overhead", "Lower-bound overhead",
                  "Total time over the least time that any configuration spent outside its "
-                 f"collector: the geometric mean of all {len(study.cases)} cases. 1× would be free "
-                 "memory management, and the true overhead is at least what is shown. A point is "
-                 "drawn only where the collector finished every case.",
+                 f"collector: the geometric mean of the {len(cases)} cases run at every heap size. "
+                 "1× would be free memory management, and the true overhead is at least what is "
+                 "shown. A point is drawn only where the collector finished all those cases.",
                  list(map(_largest_failures, panels)), charts.legend())
 
 
