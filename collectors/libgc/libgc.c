@@ -14,6 +14,8 @@
 
 #include "runtime/heap.h"
 
+#include <semaphore.h>
+
 /* libgc keeps a header of about 330 bytes, mostly mark bytes, for each block of 4 KiB. */
 enum { BYTES_PER_HEADER_BYTE = 12 };
 
@@ -26,7 +28,10 @@ typedef struct {
 } libgc;
 
 /* libgc has one heap for the whole process, and its callbacks take no argument. */
-static libgc *_Atomic owner;
+static struct {
+    libgc *_Atomic owner;
+    sem_t asked, answered; /* by and to the thread that collects */
+} process;
 
 /* ---- The heap's size ---- */
 
@@ -87,7 +92,7 @@ static void push_root(gc_ref *slot, void *context) {
     GC_push_all_eager(slot, slot + 1);
 }
 
-static void push_roots(void) { gc_visit_roots(owner->heap, push_root, NULL); }
+static void push_roots(void) { gc_visit_roots(process.owner->heap, push_root, NULL); }
 
 static gc_ref survivor(gc_ref obj, void *context) {
     (void)context;
@@ -114,7 +119,7 @@ static void count_survivor(void *cell, size_t cell_bytes, void *live) {
 }
 
 static void on_collection_event(GC_EventType event) {
-    libgc *state = owner;
+    libgc *state = process.owner;
     if (event != GC_EVENT_RECLAIM_START) return;
     gc_enter_phase(state->cycle, "weak");
     gc_process_weak(state->heap,
@@ -124,15 +129,17 @@ static void on_collection_event(GC_EventType event) {
         GC_enumerate_reachable_objects_inner(count_survivor, &state->cycle->live);
 }
 
+static void await(sem_t *semaphore) {
+    while (sem_wait(semaphore) != 0) continue;
+}
+
 static void collect(gc_heap *heap, gc_cycle *cycle) {
     libgc *state = gc_global(heap);
     state->cycle = cycle;
     /* Their cells are unmarked, so the sweep finds them again. */
     GC_EACH_THREAD(thread, heap) memset(gc_local(&thread->mutator), 0, sizeof(gc_libgc_lists));
-    gc_enter_phase(cycle, "mark");
-    GC_enable();
-    GC_gcollect();
-    GC_disable();
+    sem_post(&process.asked);
+    await(&process.answered);
     charge_blocks_in_use(state);
     /* Short of a walk over the heap, libgc knows only which blocks have survivors. */
     if (cycle->kind != GC_FULL) cycle->live.bytes = GC_get_heap_size() - GC_get_free_bytes();
@@ -140,35 +147,58 @@ static void collect(gc_heap *heap, gc_cycle *cycle) {
 
 /* ---- Setting up ---- */
 
-static void start_libgc(gc_heap *heap) {
+static void configure(size_t markers) {
     GC_set_all_interior_pointers(0);
     GC_set_no_dls(1);
     GC_set_pages_executable(0);
-    GC_set_markers_count((unsigned)heap->settings.workers);
+    GC_set_markers_count((unsigned)markers);
     GC_set_warn_proc(GC_ignore_warn_proc);
     GC_init();
     GC_clear_roots();
+    GC_set_push_other_roots(push_roots);
+    GC_set_on_collection_event(on_collection_event);
     GC_register_displacement(sizeof(gc_prefix));
     GC_allow_register_threads(); /* starts the markers, and makes allocation take its lock */
-    GC_unregister_my_thread();
     GC_disable();
+}
+
+/* Only a thread that libgc knows may collect, and it stops all those with signals. So it knows just
+   this one, which lasts as long as the process, like its markers. */
+static void *serve_collections(void *unused) {
+    configure(process.owner->heap->settings.workers);
+    for (;;) {
+        sem_post(&process.answered);
+        await(&process.asked);
+        gc_enter_phase(process.owner->cycle, "mark");
+        GC_enable();
+        GC_gcollect();
+        GC_disable();
+        gc_enter_phase(process.owner->cycle, NULL);
+    }
+    return unused;
+}
+
+static bool start_libgc(void) {
+    pthread_t thread;
+    sem_init(&process.asked, 0, 0);
+    sem_init(&process.answered, 0, 0);
+    if (pthread_create(&thread, NULL, serve_collections, NULL) != 0) return false;
+    await(&process.answered);
+    return true;
 }
 
 static bool create(gc_heap *heap) {
     libgc *state = gc_global(heap), *nobody = NULL;
     state->heap = heap;
-    if (!atomic_compare_exchange_strong(&owner, &nobody, state)) return false;
-    if (!GC_is_init_called()) start_libgc(heap);
-    GC_set_push_other_roots(push_roots);
-    GC_set_on_collection_event(on_collection_event);
-    return fit_to_budget(state);
+    if (!atomic_compare_exchange_strong(&process.owner, &nobody, state)) return false;
+    return (GC_is_init_called() || start_libgc()) && fit_to_budget(state);
 }
 
 /* What the heap held is garbage to the next one's first collection. */
 static void destroy(gc_heap *heap) {
     libgc *state = gc_global(heap);
     free(state->grey.items);
-    atomic_compare_exchange_strong(&owner, &state, NULL);
+    atomic_compare_exchange_strong(&process.owner, &state, NULL);
 }
 
 const gc_collector_type gc_collector = {

@@ -12,7 +12,7 @@ enum { SEGMENTS = 64, KEYS_AN_ENTRY = 4, LARGE_ONE_IN = 256, MAX_TEXT_WORDS = 32
 static struct { uint64_t requests, entries, lookups; } given;
 
 static const parameter parameters[] = {
-    WHOLE(requests, "30000", 0, PLENTY, "timed requests"),
+    WHOLE(requests, "15000", 0, PLENTY, "timed requests"),
     WHOLE(entries, "30000", SEGMENTS, 1e10, "entries in the cache, of about 750 bytes on average"),
     WHOLE(lookups, "128", 1, 1e6, "keys that one request looks up"),
     {0},

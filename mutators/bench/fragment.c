@@ -18,7 +18,7 @@ static struct {
 } given;
 
 static const parameter parameters[] = {
-    WHOLE(phases, "66", 0, 1e9, "phases, which go round eleven sizes from 32 to 4,000 bytes"),
+    WHOLE(phases, "44", 0, 1e9, "phases, which go round eleven sizes from 32 to 4,000 bytes"),
     WHOLE(live, "24M", 1, 1e13, "live bytes at the end of each phase"),
     REAL(keep, "0.25", 0, 1, "chance that an object survives the start of a phase"),
     SHARDS("64"),

@@ -12,7 +12,7 @@ enum { MIN_NODES = 3, LABEL_WORDS = 14, TURN = 16 };
 static struct { uint64_t steps, nodes, hops, shards; } given;
 
 static const parameter parameters[] = {
-    WHOLE(steps, "3000000", 0, PLENTY, "nodes replaced"),
+    WHOLE(steps, "2000000", 0, PLENTY, "nodes replaced"),
     WHOLE(nodes, "150000", 1, 1e10, "nodes in all, of 176 bytes each with their labels"),
     WHOLE(hops, "2", 1, 64, "edges followed between two replacements"),
     SHARDS("16"),

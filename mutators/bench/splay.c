@@ -12,7 +12,7 @@ enum { PAYLOAD_WIDTH = 2, TURN = 64 };
 static struct { uint64_t operations, nodes, payload, shards; } given;
 
 static const parameter parameters[] = {
-    WHOLE(operations, "1200000", 0, PLENTY, "insertions, each followed by a removal"),
+    WHOLE(operations, "600000", 0, PLENTY, "insertions, each followed by a removal"),
     WHOLE(nodes, "25000", 1, 1e10, "nodes in all the trees; 784 bytes each at the default payload"),
     WHOLE(payload, "4", 0, 20, "depth of the binary tree that each node carries"),
     SHARDS("64"),

@@ -16,8 +16,8 @@ static struct {
 } given;
 
 static const parameter parameters[] = {
-    WHOLE(operations, "600000", 0, PLENTY, "keys replaced, each with one lookup"),
-    WHOLE(keys, "25000", 1, 1e10, "keys held strongly; each entry of a chain takes 300 bytes"),
+    WHOLE(operations, "300000", 0, PLENTY, "keys replaced, each with one lookup"),
+    WHOLE(keys, "20000", 1, 1e10, "keys held strongly; each entry of a chain takes 300 bytes"),
     WHOLE(chain, "2", 1, 1e6, "entries that one such key keeps alive, each through the one before"),
     REAL(finalized, "0.02", 0, 1, "fraction of the keys that have a finalizer"),
     SHARDS("64"),
