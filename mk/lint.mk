@@ -1,6 +1,6 @@
 # Formatters, linters and the rules of the tree's structure.
 
-C_FILES = $(sort $(shell find $(wildcard include runtime spaces collectors mutators tests) \
+C_FILES = $(sort $(shell find $(wildcard include runtime spaces collectors mutators harness tests) \
 	-name '*.[ch]'))
 SHELL_SCRIPTS := gclab mk/install-packages .ci/run
 LINTERS := tidy types exports headers format python shell includes

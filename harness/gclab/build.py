@@ -9,7 +9,6 @@ import functools
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
@@ -96,13 +95,16 @@ def launcher() -> Path:
 
 
 def frozen(binary: Path) -> Path:
-    """A copy, named by its content, that a rebuild during a long experiment cannot change."""
+    """A copy, named by its digest, that a rebuild during a long experiment cannot change.
+
+    Without its debugging information, the same code has the same digest in any checkout.
+    """
     with files.locked(_lock("release")):
-        copy = paths.scratch("frozen") / files.digest(binary)
-        if not copy.exists():
-            with files.replacing(copy) as partial:
-                shutil.copy(binary, partial)
-    return copy
+        copy = paths.scratch("frozen") / "newest"
+        _compile(["objcopy", "--strip-debug", "--remove-section=.note.gnu.build-id", str(binary),
+                  str(copy)], Failure(f"could not copy {binary}"))
+        named = copy.with_name(files.digest(copy))
+        return named if named.exists() else copy.rename(named)
 
 
 def _folder(collector: Collector, variant: str) -> Path:

@@ -24,7 +24,9 @@ def workspace() -> Path:
     if is_checkout():
         return ROOT
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache.absolute() / "gclab" / f"{version()}-{_short_hash(ROOT)}"
+    # Installing keeps the sources' dates, so make would not notice a new installation by itself.
+    installed = (ROOT / "VERSION").stat().st_ctime_ns
+    folder = cache.absolute() / "gclab" / f"{version()}-{_short_hash(ROOT / str(installed))}"
     for source in ROOT.iterdir():
         if source.name != "build":
             link(folder / source.name, source)

@@ -30,6 +30,11 @@ class Workload:
     ignore_lines: tuple[str, ...] = ()
 
     @property
+    def is_program(self) -> bool:
+        """A user's program talks to the user, and its checksum is a hash of what it prints."""
+        return self.kind in ("c", "scheme")
+
+    @property
     def takes_mutators(self) -> bool:
         return self.kind in ("bench", "c")
 

@@ -15,8 +15,7 @@ static int try_options(void) {
 }
 
 int main(int argc, char **argv) {
-    if (argc == 2 && strcmp(argv[1], "--try-options") == 0)
-        return try_options();
+    if (argc == 2 && strcmp(argv[1], "--try-options") == 0) return try_options();
     gc_describe(stdout);
     return 0;
 }

@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         record = measure(job, console, keep_log)
     except Refused as refusal:
-        if job.workload.kind == "scheme":
+        if job.workload.is_program:
             return refusal.status  # its message has already reached the user
         raise
     record = {"collector": collector.name, "workload": job.workload.name, "mutators": job.mutators,

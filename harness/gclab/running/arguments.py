@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from collections.abc import Callable, Iterable
 
 from gclab import build, workloads
@@ -44,7 +45,9 @@ def add_job_arguments(parser: argparse.ArgumentParser, timeout_s: float | None) 
 
 
 def heap_options(args: argparse.Namespace) -> dict[str, str]:
-    return _pairs("--gc", (pair for text in args.gc for pair in text.split(",") if pair.strip()))
+    """Those of our own GCLAB_OPTIONS, overridden by --gc."""
+    texts = [os.environ.get("GCLAB_OPTIONS", ""), *args.gc]
+    return _pairs("--gc", (pair for text in texts for pair in text.split(",") if pair.strip()))
 
 
 def make_job(args: argparse.Namespace, collector: Collector, settings: dict[str, str]) -> Job:

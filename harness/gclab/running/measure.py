@@ -81,8 +81,8 @@ def outcome(job: Job) -> Json:
 def _run(job: Job, log: Path | None, console: Console | None) -> Json:
     workload = job.workload
     checksum = Checksum(workload.ignore_lines, console.output if console else None)
-    # A message about bad input is passed on by raising it, so it must not be echoed as well.
-    complaint = LastLine(console.errors if console and workload.kind in ("c", "scheme") else None)
+    # Others' messages are held back until it is clear that they will not be raised as Refused.
+    complaint = LastLine(console.errors if console and workload.is_program else None)
     is_direct = bool(console and console.is_direct)
     with ExitStack() as stack:
         result_path = stack.enter_context(process.MemoryFile())
@@ -96,7 +96,7 @@ def _run(job: Job, log: Path | None, console: Console | None) -> Json:
         result = _read_result(result_path)
     summary = _read_log(log)
     status, detail = _verdict(job, ending, result, summary, str(complaint))
-    if console and ending.code and workload.kind not in ("c", "scheme"):
+    if console and not workload.is_program:
         console.errors.write(complaint.tail)
         console.errors.flush()
     record = blank_record(status, detail) | summary
@@ -108,7 +108,7 @@ def _run(job: Job, log: Path | None, console: Console | None) -> Json:
                "hardware": ending.hardware}
     record["options"] = {key: value for key, value in (record["options"] or job.options).items()
                          if key != "events"}
-    if workload.kind in ("c", "scheme"):
+    if workload.is_program:
         record["checksum"] = checksum.finish() if status == "ok" and not is_direct else None
     return record
 
