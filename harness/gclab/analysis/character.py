@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gclab.analysis import metrics
 from gclab.analysis.metrics import dig
 from gclab.analysis.stats import Estimate
-from gclab.analysis.study import Case, Study
+from gclab.analysis.study import Case, Contender, Study
 from gclab.files import Json
 
 
@@ -29,22 +29,32 @@ class Character:
         return self.allocated / self.minimum_heap if self.allocated and self.minimum_heap else None
 
 
+def witness(study: Study) -> Contender:
+    """The precise collector that finished the most cases; of equals, the reference."""
+    def merit(contender: Contender) -> tuple[bool, int, bool]:
+        return (study.trait(contender, "precise"),
+                sum(study.cell(case, contender).finished for case in study.cases),
+                contender == study.reference)
+
+    return max(study.contenders, key=merit)
+
+
 def characterise(study: Study, case: Case) -> Character:
-    """Rate and survival depend on collector and heap, so are the reference's at the focus."""
+    """Rate and survival depend on collector and heap, so are the witness's at the focus."""
     precise = [run for key, cell in study.cells.items()
                if key.case == case and study.trait(key.contender, "precise") for run in cell.good]
-    reference = study.cell(case, study.reference)
+    seen = study.cell(case, witness(study))
     profile: Json = next((run for run in study.results.profiles
                           if run["workload"] == case.workload and run["status"] == "ok"), {})
     counters = dig(profile, "events", "counters") or {}
     sizes = {int(name[5:]): count for name, count in counters.items()
              if name.startswith("size-") and name[5:].isdecimal()}
     return Character(
-        allocated=_median(precise or reference.good, metrics.ALLOCATED.read),
-        rate=reference.mean(metrics.THROUGHPUT),
+        allocated=_median(precise or seen.good, metrics.ALLOCATED.read),
+        rate=seen.mean(metrics.THROUGHPUT),
         live_at_end=_median(precise, metrics.field("live_bytes")),
-        peak_live=_median(reference.good, metrics.field("events", "survived", "full", 2)),
-        survival=reference.mean(metrics.SURVIVAL),
+        peak_live=_median(seen.good, metrics.field("events", "survived", "full", 2)),
+        survival=seen.mean(metrics.SURVIVAL),
         minimum_heap=study.smallest_heap(case),
         sizes=dict(sorted(sizes.items())),
         mean_size=(profile.get("allocated_bytes") or 0) / sum(sizes.values()) if sizes else None)

@@ -15,6 +15,8 @@ from gclab.results import Results
 
 USUAL_HEAP_MULTIPLE = 3
 GROWING = math.inf
+# The outcomes that no choice of heap or workload excuses.
+FAULTS = ("wrong", "crash", "timeout")
 
 
 class Case(NamedTuple):
@@ -89,6 +91,7 @@ class Study:
         present = {key.contender for key in self.cells}
         self.contenders = [Contender(label, model) for label in self.collectors
                            for model in self.thread_models if (label, model) in present]
+        self.contenders.sort(key=lambda contender: self.trait(contender, "baseline"))
         self.in_multiples = any(run.get("heap_multiple") for run in results.runs)
         # An experiment may run its further mutator counts in only some of the heaps.
         self.heaps_of: dict[Case, set[float]] = {case: set() for case in self.cases}

@@ -147,7 +147,8 @@ def _timeline(log: EventLog) -> Json:
     if len(samples) <= TIMELINE_SLICES * 3 // 2:
         return timeline | {"at": np.rint(when * PER_MILLE).astype(int).tolist(),
                            "held": held.tolist()}
-    slices = np.minimum((when * TIMELINE_SLICES).astype(int), TIMELINE_SLICES - 1)
-    parts = [held[slices == index] for index in range(TIMELINE_SLICES)]
-    return timeline | {"low": [int(part.min()) if len(part) else None for part in parts],
-                       "high": [int(part.max()) if len(part) else None for part in parts]}
+    # A slice takes in the sample on either side, since the heap was between them at its edges.
+    edges = np.searchsorted(when, np.linspace(0, 1, TIMELINE_SLICES + 1))
+    parts = [held[max(first - 1, 0):last + 1] for first, last in zip(edges, edges[1:])]
+    return timeline | {"low": [int(part.min()) for part in parts],
+                       "high": [int(part.max()) for part in parts]}

@@ -1,7 +1,7 @@
 """Write one run's event log as Chrome trace JSON, for Perfetto or chrome://tracing.
 
-SOURCE is an event log, as `--gc events=PATH` writes, or a results folder. From a folder, choose one
-of the runs whose log was kept; if the choice fits several, they are listed.
+SOURCE is an event log, as `gclab exec --log FILE` keeps, or a results folder. From a folder, choose
+one of the runs whose log was kept; if the choice fits several, they are listed.
 """
 
 import argparse

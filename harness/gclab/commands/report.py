@@ -18,7 +18,8 @@ from gclab.units import parse_size
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a results folder")
+    parser.add_argument("folders", type=Path, nargs="+", metavar="DIR",
+                        help="a results folder; any more hold other shards of the same experiment")
     parser.add_argument("--format", action="append", default=[], type=str.lower,
                         choices=("pdf", "png"), help="draw the figures in this format too")
     parser.add_argument("--heap", metavar="SIZE",
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reference", metavar="COLLECTOR",
                         help="give ratios against this collector (default: the experiment's)")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR",
-                        help="write here instead of in the results folder")
+                        help="write here instead of in the first DIR")
     part = parser.add_argument_group("a report on part of the results (each may be repeated, and "
                                      "needs --output)")
     part.add_argument("-c", "--collector", action="append", default=[], metavar="NAME",
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     if (args.collector or args.workload or args.mutators) and not args.output:
         raise UsageError("a report on part of the results needs --output, so that it does not "
                          "replace the whole one")
-    study = Study(results.load(args.folder))
+    study = Study(results.load(*args.folders))
     collectors = [each.collector for each in study.contenders]
     _check("collector", args.collector, collectors)
     _check("workload", args.workload, [case.workload for case in study.cases])
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     study.narrow(args.collector, args.workload, args.mutators, args.reference)
     if args.heap:
         study.focus = _heap(study, args.heap)
-    report.report_on(study, args.output or args.folder, args.format)
+    report.report_on(study, args.output or args.folders[0], args.format)
     return 0
 
 

@@ -1,6 +1,6 @@
 """What the figures share: which cases get a panel, and how contenders become series."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gclab.analysis.metrics import Metric, dig
 from gclab.analysis.stats import Estimate
@@ -17,6 +17,7 @@ class Charts:
         self.styles = styles.assign(study)
         self.cores: int | None = dig(study.results.sessions, 0, "machine", "cores")
         self.cases = self.abridged(study.cases)
+        self.collecting = list(filter(study.collects, study.contenders))
         self.at_focus = text.in_heap(study, study.focus)
 
     def abridged(self, cases: list[Case]) -> list[Case]:
@@ -32,20 +33,21 @@ class Charts:
     def series(self, contender: Contender, shape: Shape, points: Iterable[Point]) -> Series:
         return Series(self.study.name(contender), self.styles[contender], shape, list(points))
 
-    def legend(self, shape: Shape = Shape.LINE) -> list[Series]:
-        return [self.series(contender, shape, []) for contender in self.study.contenders]
+    def legend(self, shape: Shape = Shape.LINE, only: Sequence[Contender] = ()) -> list[Series]:
+        return [self.series(contender, shape, []) for contender in only or self.study.contenders]
 
-    def failures(self, case: Case) -> list[Failure]:
+    def failures(self, case: Case, only: Sequence[Contender] = ()) -> list[Failure]:
         """Of one case at the focus."""
-        cells = {each: self.study.cell(case, each) for each in self.study.contenders}
+        cells = {each: self.study.cell(case, each) for each in only or self.study.contenders}
         return [Failure(self.styles[contender], cell.status)
                 for contender, cell in cells.items() if cell.failures]
 
     def at_one_heap(self, case: Case, x: Axis, y: Axis, shape: Shape,
-                    points: Callable[[Cell], Iterable[Point]]) -> Panel:
+                    points: Callable[[Cell], Iterable[Point]],
+                    only: Sequence[Contender] = ()) -> Panel:
         series = [self.series(contender, shape, points(self.study.cell(case, contender)))
-                  for contender in self.study.contenders]
-        return Panel(self.study.title(case), x, y, series, self.failures(case))
+                  for contender in only or self.study.contenders]
+        return Panel(self.study.title(case), x, y, series, self.failures(case, only))
 
     def sweep(self, title: str, x: Axis, y: Axis, metric: Metric,
               cells: Callable[[Contender], Mapping[float, Cell]]) -> Panel:

@@ -13,6 +13,7 @@ from gclab.analysis.metrics import Unit
 from gclab.errors import Failure
 from gclab.report import axes, figure, text
 from gclab.report.figure import Axis, Figure, Panel, Series, Shape
+from gclab.report.styles import STAR
 
 CHARACTER = 7
 BOLD_CHARACTER = 8
@@ -24,7 +25,8 @@ MARK = 7
 MARKS_IN_A_ROW = 2
 ALARM = "textcolor '#b00020'"
 PNG_SCALE = 3
-X, Y, X_LOW, X_HIGH, Y_LOW, Y_HIGH = range(1, 7)
+DODGE = 2.5
+MOST_DODGE = 14
 
 
 def quoted(words: str) -> str:
@@ -138,8 +140,10 @@ set multiplot""")
         self._axis("x", panel.x, across, (right - left) // 52)
         self._axis("y", panel.y, axes.limits(panel.y, [y for _, y in points]), (bottom - top) // 28)
         self._mark_failures(panel, across, left, right, top)
-        clauses = [clause for series in panel.series if series.points
-                   for clause in self._clauses(panel, series)]
+        drawn = [series for series in panel.series if series.points]
+        step = min(DODGE, MOST_DODGE / max(len(drawn), 1)) / (right - left)
+        clauses = [clause for turn, series in enumerate(drawn) for clause in self._clauses(
+            panel, series, _nudged(panel.x, across, (turn - (len(drawn) - 1) / 2) * step))]
         if not clauses:
             self._label("nothing to draw", (left + right) / 2, (top + bottom) / 2, "center")
             clauses = ["NaN"]
@@ -184,7 +188,9 @@ set multiplot""")
                 style = failure.style
                 self._label(" ", *place, f"point pt {style.marker} ps dot*0.85 lc '{style.colour}'")
 
-    def _clauses(self, panel: Panel, series: Series) -> list[str]:
+    def _clauses(self, panel: Panel, series: Series, nudged: str) -> list[str]:
+        """Lines are drawn at `nudged`, a little apart, so that their intervals can all be seen."""
+        at = nudged if series.shape in (Shape.LINE, Shape.CURVE) else "1"
         rows = [" ".join(f"{each:.5g}" for each in (x.value, y.value, x.low, x.high, y.low, y.high))
                 for x, y in series.points]
         source = f"data index {len(self.blocks)} using "
@@ -192,14 +198,14 @@ set multiplot""")
                            + "\n".join(rows).replace("nan", "NaN") + "\n")
         parts = []
         if series.shape in (Shape.LINE, Shape.CURVE, Shape.POINTS, Shape.WHISKERS):
-            bar = f"with vectors nohead lc '{series.style.colour}' lw 0.8"
+            bar = f"with vectors nohead lc '{series.style.colour}' lw 0.6"
             if any(x.has_interval for x, _ in series.points):
-                parts.append(f"{X_LOW}:{Y}:(${X_HIGH}-${X_LOW}):(0) {bar}")
+                parts.append(f"3:2:($4-$3):(0) {bar}")
             if any(y.has_interval for _, y in series.points):
-                parts.append(f"{X}:{Y_LOW}:(0):(${Y_HIGH}-${Y_LOW}) {bar}")
+                parts.append(f"{at}:5:(0):($6-$5) {bar}")
         columns = {Shape.BOXES: "1:2:3:4:5:6", Shape.AREA: "1:5:6", Shape.SHADOW: "1:5:6"}
         if series.shape != Shape.WHISKERS:
-            parts.append(f"{columns.get(series.shape, '1:2')} {_look(series)}")
+            parts.append(f"{columns.get(series.shape, at + ':2')} {_look(series)}")
         self.plotted += [series] * len(parts)
         return [source + part for part in parts]
 
@@ -224,6 +230,12 @@ set multiplot""")
         self.plotted += self.figure.legend
 
 
+def _nudged(axis: Axis, limits: tuple[float, float], share: float) -> str:
+    """The first column, moved by a share of the axis's length."""
+    low, high = limits
+    return f"($1*{(high / low) ** share:.4f})" if axis.log else f"($1{(high - low) * share:+.3g})"
+
+
 def _failures(panel: Panel) -> dict[float | None, list[figure.Failure]]:
     groups = defaultdict(list)
     for failure in panel.failures:
@@ -233,7 +245,9 @@ def _failures(panel: Panel) -> dict[float | None, list[figure.Failure]]:
 
 def _look(series: Series) -> str:
     style = series.style
-    colour, marker = f"lc '{style.colour}'", f"pt {style.marker} ps dot"
+    # A marker made of strokes looks smaller than one with a body.
+    size = "dot*1.3" if style.marker <= STAR else "dot"
+    colour, marker = f"lc '{style.colour}'", f"pt {style.marker} ps {size}"
     line = f"with linespoints {colour} lw 1.4 dt {style.dash} {marker}"
     return {
         Shape.LINE: line,

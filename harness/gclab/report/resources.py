@@ -22,8 +22,7 @@ SMALLEST_SIZE = 4
 
 
 def timeline(charts: Charts) -> Iterator[Figure]:
-    study = charts.study
-    lanes = list(filter(study.collects, study.contenders))
+    lanes = charts.collecting
     yield Figure("heap-timeline", "Heap timeline",
                  f"Bytes that the collector holds in its median run, {charts.at_focus}. Each lane "
                  "runs from empty to the size in the title. Where there are too many collections "
@@ -36,24 +35,24 @@ def _lanes(charts: Charts, case: Case, lanes: list[Contender]) -> Panel:
     medians = {}
     for row, contender in enumerate(lanes):
         runs = [run for run in charts.study.cell(case, contender).good
-                if dig(run, "events", "heap") and run.get("log_wall_s")]
+                if dig(run, "events", "heap") and run.get("wall_s")]
         if runs:
-            medians[row] = sorted(runs, key=itemgetter("log_wall_s"))[len(runs) // 2]
+            medians[row] = sorted(runs, key=itemgetter("wall_s"))[len(runs) // 2]
     scale = max((run.get("heap_bytes") or run["events"]["heap"]["peak"]
                  for run in medians.values()), default=1)
-    series = []
+    empty = Series("", Style("#f1f1f1"), Shape.BOXES, [])
+    series = [empty]
     for row, run in medians.items():
         floor, height = -row - LANE / 2, LANE * run["events"]["heap"]["peak"] / scale / PER_MILLE
         history = _history(run)
-        series.append(Series("", Style("#f1f1f1"), Shape.AREA,
-                             [_band(when, floor, floor + LANE) for when in (0, run["log_wall_s"])]))
+        empty.points.append((Estimate(1, 0, 1), Estimate(floor, floor, floor + LANE)))
         for shape, level in ((Shape.SHADOW, 2), (Shape.AREA, 1)):
             if shape == Shape.AREA or "low" in run["events"]["heap"]:
                 series.append(charts.series(lanes[row], shape, [
                     _band(each[0], floor, floor + height * each[level]) for each in history]))
     title = charts.study.title(case) + (f": {text.amount(scale, Unit.BYTES)}" if medians else "")
-    return Panel(title, Axis("time", Unit.SECONDS), charts.rows(lanes), series,
-                 charts.failures(case))
+    return Panel(title, Axis("share of the run's time", Unit.SHARE, limits=(0, 1)),
+                 charts.rows(lanes), series, charts.failures(case, lanes))
 
 
 def _band(x: float, low: float, high: float) -> Point:
@@ -61,16 +60,14 @@ def _band(x: float, low: float, high: float) -> Point:
 
 
 def _history(run: Json) -> list[tuple[float, float, float]]:
-    """Seconds, and the least and the most held then, in thousandths of the peak."""
-    heap, duration = run["events"]["heap"], run["log_wall_s"]
+    """Shares of the run, and the least and the most held then, in thousandths of the peak."""
+    heap = run["events"]["heap"]
     if "held" in heap:
-        return [(0, 0, 0), *((duration * at / PER_MILLE, held, held)
+        return [(0, 0, 0), *((at / PER_MILLE, held, held)
                              for at, held in zip(heap["at"], heap["held"]))]
-    width = duration / len(heap["low"])
-    known = [((index + 0.5) * width, low, high)
-             for index, (low, high) in enumerate(zip(heap["low"], heap["high"])) if low is not None]
-    return [(known[0][0] - width / 2, *known[0][1:]), *known,
-            (known[-1][0] + width / 2, *known[-1][1:])]
+    middles = [((index + 0.5) / len(heap["low"]), low, high)
+               for index, (low, high) in enumerate(zip(heap["low"], heap["high"]))]
+    return [(0, *middles[0][1:]), *middles, (1, *middles[-1][1:])]
 
 
 def sizes(charts: Charts) -> Iterator[Figure]:
@@ -104,9 +101,10 @@ def locks(charts: Charts) -> Iterator[Figure]:
     programs: dict[str, list[str]] = {}
     for label, workload in study.workloads.items():
         if len(study.cases_of(label)) > 1:
-            programs.setdefault(workload["name"], []).append(label)
+            programs.setdefault(workload.get("benchmark") or workload["name"], []).append(label)
     shown = (metrics.WALL, *metrics.LOCKS)
-    caption = f"Totals for a run, {charts.at_focus}. Pool figures are zero for pthread mutexes."
+    caption = (f"Totals for a run, {charts.at_focus}. Waiting is summed over threads. A pool is "
+               "reused when a thread adopts that of one that has ended.")
     panels = []
     for number, (program, labels) in enumerate(programs.items(), 1):
         if locking.isdisjoint(labels):

@@ -7,7 +7,7 @@ from gclab.analysis import metrics, stats
 from gclab.analysis.latency import METERING_WINDOW_NS
 from gclab.analysis.metrics import Metric, Unit
 from gclab.analysis.stats import Estimate
-from gclab.analysis.study import Case, Cell
+from gclab.analysis.study import Case, Cell, Contender
 from gclab.analysis.summary import LATENCY_RANKS, PAUSE_RANKS, PER_MILLE, WINDOWS_NS
 from gclab.report import styles, text
 from gclab.report.charts import Charts, points_of
@@ -18,12 +18,12 @@ FRONTIER = Series("frontier", Style(styles.DARK, dash=2), Shape.GUIDE, [])
 
 
 def _percentiles(charts: Charts, case: Case, label: str, ranks: Sequence[float],
-                 at_ranks: list[Metric]) -> Panel:
+                 at_ranks: list[Metric], only: Sequence[Contender] = ()) -> Panel:
     names = [metrics.rank_name(rank).removeprefix("p") for rank in ranks]
     x = Axis("percentile", ticks=dict(enumerate(names)), limits=(-0.4, len(ranks) - 0.6))
     return charts.at_one_heap(
         case, x, Axis(label, Unit.SECONDS, log=True), Shape.LINE,
-        lambda cell: points_of(dict(enumerate(map(cell.mean, at_ranks))), log=True))
+        lambda cell: points_of(dict(enumerate(map(cell.mean, at_ranks))), log=True), only)
 
 
 def pauses(charts: Charts) -> Iterator[Figure]:
@@ -32,8 +32,8 @@ def pauses(charts: Charts) -> Iterator[Figure]:
                  "Every stretch in which a mutator did or waited for collector work, slices and "
                  f"stalls included, {charts.at_focus}. Lower is better, but many short pauses can "
                  "hurt as much as one long one: see utilisation. No pauses, no line.",
-                 [_percentiles(charts, case, "pause", PAUSE_RANKS, at_ranks)
-                  for case in charts.cases], charts.legend())
+                 [_percentiles(charts, case, "pause", PAUSE_RANKS, at_ranks, charts.collecting)
+                  for case in charts.cases], charts.legend(only=charts.collecting))
 
 
 def utilisation(charts: Charts, kind: str) -> Iterator[Figure]:
@@ -52,13 +52,14 @@ def utilisation(charts: Charts, kind: str) -> Iterator[Figure]:
     share = Axis("utilisation", Unit.SHARE, limits=(-0.02, 1.03),
                  ticks={quarter / 4: f"{25 * quarter}%" for quarter in range(5)})
     panels = [charts.at_one_heap(case, Axis("window", Unit.SECONDS, log=True), share, Shape.CURVE,
-                                 curve) for case in charts.cases]
+                                 curve, charts.collecting) for case in charts.cases]
     title, windows = {"mmu": ("Minimum mutator utilisation (MMU)", "of that length"),
                       "bmu": ("Bounded mutator utilisation (BMU)", "of that length or more")}[kind]
     yield Figure(kind, title,
                  f"The least share of any window {windows} that any mutator had for its own work, "
                  f"{charts.at_focus}. Higher and further left is better. A curve is zero up to "
-                 "the longest pause, and ends at the length of the run.", panels, charts.legend())
+                 "the longest pause, and ends at the length of the run.",
+                 panels, charts.legend(only=charts.collecting))
 
 
 def _serving(charts: Charts) -> list[Case]:
@@ -103,7 +104,7 @@ def _frontier(charts: Charts, case: Case, rate: Metric, rate_label: str, delay: 
     study = charts.study
     panel = charts.at_one_heap(case, Axis(rate_label, rate.unit),
                                Axis(delay.title, delay.unit, log=True), Shape.POINTS, point)
-    cells = [study.cell(case, each) for each in study.contenders if study.collects(each)]
+    cells = [study.cell(case, each) for each in charts.collecting]
     rivals = [(x.value, y.value) for cell in cells if cell.finished for x, y in point(cell)]
     unbeaten: list[Point] = []
     for x, y in sorted(rivals, key=lambda rival: (-rival[0], rival[1])):

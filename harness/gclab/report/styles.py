@@ -30,7 +30,7 @@ NUMBERED = (
     Style("#0072b2", CIRCLE), Style("#d55e00", SQUARE), Style("#009e73", TRIANGLE),
     Style("#cc79a7", DIAMOND), Style("#e69f00", NABLA), Style("#56b4e9", PENTAGON),
     Style("#332288", CIRCLE - 1), Style("#882255", SQUARE - 1), Style("#999933", TRIANGLE - 1),
-    Style("#999999", PLUS), Style("#5f5f5f", CROSS), Style("#000000", STAR),
+    Style("#8c8c8c", PLUS), Style("#5f5f5f", CROSS), Style("#000000", STAR),
 )
 # For collectors without a number, and for lines that are not collectors.
 SPARE = (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from gclab.analysis import metrics, stats, verdicts
-from gclab.analysis.character import characterise
+from gclab.analysis.character import characterise, witness
 from gclab.analysis.metrics import Metric, Unit, dig
 from gclab.analysis.overhead import LowerBound
 from gclab.analysis.stats import Estimate
@@ -64,10 +64,11 @@ def _verdict(study: Study, case: Case, verdict: Verdict, unit: Unit) -> Entry:
         if any(study.cell(case, each).finished for each in study.contenders):
             return Entry("not measured")
         return Entry("none finished", tone="failed")
-    if len(verdict.leaders) > 1:
-        return Entry("no clear difference", f"best: {text.value(verdict.best, unit)}",
-                     who=verdict.leaders)
     note = text.with_interval(verdict.best, unit)
+    if verdict.best and not verdict.best.value:
+        note = "never paused"
+    if len(verdict.leaders) > 1:
+        return Entry("no clear difference", f"the first: {note}", who=verdict.leaders)
     if verdict.runner_up and verdict.margin:
         note += (f"; next, {study.name(verdict.runner_up)}: "
                  f"{text.with_interval(verdict.margin, Unit.RATIO)}")
@@ -184,6 +185,8 @@ def minimum_heaps(study: Study) -> Table:
             return Entry("–")
         if not found["bytes"]:
             return Entry(found["status"], tone="failed")
+        if found["status"] != "ok":
+            return Entry(f"≤ {text.amount(found['bytes'], Unit.BYTES)}", found["status"], "failed")
         return Entry(text.amount(found["bytes"], Unit.BYTES),
                      f"> {text.amount(found['too_small'], Unit.BYTES)}",
                      "better" if found["bytes"] == study.smallest_heap(case) else "")
@@ -206,7 +209,7 @@ def workloads(study: Study) -> Table:
             Entry(text.amount(found.minimum_heap, Unit.BYTES)),
             Entry(text.amount(found.turnover, Unit.RATIO))])
     return Table("What each workload asks for",
-                 f"Rate, peak live size and survival are {study.name(study.reference)}'s, "
+                 f"Rate, peak live size and survival are {study.name(witness(study))}'s, "
                  f"{text.in_heap(study, study.focus)}. Survival is the bytes that survived its "
                  "collections over the bytes allocated, so it passes 100% if old objects are "
                  "traced often. Turnover is the bytes allocated over the minimum heap.",

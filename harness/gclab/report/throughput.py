@@ -8,7 +8,7 @@ from gclab.analysis import metrics, stats
 from gclab.analysis.metrics import Metric, Unit, dig
 from gclab.analysis.overhead import LowerBound
 from gclab.analysis.stats import Estimate
-from gclab.analysis.study import GROWING, Case, Study
+from gclab.analysis.study import FAULTS, GROWING, Case, Study
 from gclab.files import Json
 from gclab.report import styles, text
 from gclab.report.charts import Charts, points_of, spaced
@@ -59,13 +59,16 @@ def time(charts: Charts, metric: Metric) -> Iterator[Figure]:
 
 
 def _largest_failures(panel: Panel) -> Panel:
-    """Of the heaps too small for a collector's line to start, marks only the largest."""
+    """Of the heaps too small for a collector's line to start, marks only the largest.
+
+    Faults are always marked.
+    """
     kept = []
     for series in panel.series:
         start = min((x.value for x, _ in series.points), default=GROWING)
         own = [failure for failure in panel.failures if failure.style == series.style]
-        kept += [failure for failure in own if (failure.x or 0) < start][-1:]
-        kept += [failure for failure in own if (failure.x or 0) >= start]
+        small = [each for each in own if (each.x or 0) < start and each.status not in FAULTS]
+        kept += [each for each in own if each not in small[:-1]]
     return replace(panel, failures=kept)
 
 
