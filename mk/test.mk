@@ -33,14 +33,19 @@ models-long: setup-test ## check the Spin models at their larger sizes too
 
 $(foreach suite,harness check unit models cross,$(eval build-for-$(suite): $(NEEDED_BY_$(suite)) ; @:))
 
-test_objects = $(patsubst %.c,$(OUT)/$(1)/%.o,$(call sources_in,tests/$(2)))
+test_objects = $(patsubst %.c,$(OUT)/$(1)/%.o,$(wildcard tests/$(2)/*.c))
+# These name no collector, so they are compiled once.
+PART_TESTS := $(patsubst %.c,$(OUT)/shared/%.o,$(wildcard tests/unit/parts/*.c))
 
 # $(1): a collector's name. Tests may include the headers of the runtime, the spaces and programs.
 define test_rules
 $(OUT)/$(1)/tests/%.o: tests/%.c
-	$$(call say,CC) $$(COMPILE) -I. -Imutators -I$(call folder_of,$(1))
+	$$(call say,CC) $$(COMPILE) $$(TEST_FLAGS) -I. -Imutators -I$(call folder_of,$(1))
 
-$(OUT)/$(1)/test/unit: $(call test_objects,$(1),unit)
+# Optimising these for every collector would take far longer than running them.
+$(OUT)/$(1)/tests/unit/%.o $(OUT)/$(1)/tests/checked/%.o: TEST_FLAGS := -O0
+
+$(OUT)/$(1)/test/unit: $(call test_objects,$(1),unit) $(PART_TESTS)
 $(OUT)/$(1)/test/checked: $(call test_objects,$(1),checked)
 $(OUT)/$(1)/test/compat: $(call test_objects,$(1),compat)
 $(OUT)/$(1)/test/unit $(OUT)/$(1)/test/checked: TEST_LIBS := -lcmocka

@@ -262,15 +262,15 @@ typedef struct {
     const char *name;
     void (*program)(gc_mutator *m, gc_ref *roots);
     const char *message; /* NULL for a legal program */
-    bool needs_stamps;
+    bool is_caught;      /* on this collector */
 } example;
 
 #define MISTAKE(program, message)                                                                  \
-    { #program, program, message, false }
-#define STAMPED_MISTAKE(program, message)                                                          \
     { #program, program, message, true }
+#define STAMPED_MISTAKE(program, message)                                                          \
+    { #program, program, message, !GC_EXPLICIT_FREE }
 #define LEGAL(program)                                                                             \
-    { #program, program, NULL, false }
+    { #program, program, NULL, true }
 
 static const example examples[] = {
     STAMPED_MISTAKE(unrooted_object, "the object was held across a safepoint"),
@@ -278,7 +278,7 @@ static const example examples[] = {
     STAMPED_MISTAKE(stale_value, "the value was held across a safepoint"),
     STAMPED_MISTAKE(stale_bytes, "the object was held across a safepoint"),
     STAMPED_MISTAKE(rooted_too_late, "slot 1 of the frame from gc_frame_push at " __FILE__),
-    STAMPED_MISTAKE(dead_pinned_object, "the object is dead"),
+    {"dead_pinned_object", dead_pinned_object, "the object is dead", GC_PRECISE},
     STAMPED_MISTAKE(unrooted_argument, "result of a thread's function: the value was held"),
     MISTAKE(null_object, "the object is NULL"),
     MISTAKE(immediate_object, "the object is an immediate, 0x9"),
@@ -287,7 +287,7 @@ static const example examples[] = {
     MISTAKE(untagged_integer, "the value is not a reference"),
     STAMPED_MISTAKE(c_pointer, "the value is not a reference"),
     MISTAKE(not_an_ephemeron, "is not an ephemeron"),
-    MISTAKE(frame_left_pushed, "not popped"),
+    MISTAKE(frame_left_pushed, "was not popped before its function returned"),
     MISTAKE(frame_pushed_twice, "is pushed again"),
     MISTAKE(frames_popped_out_of_order, "was popped already"),
     STAMPED_MISTAKE(slot_in_two_frames, "is in two frames"),
@@ -323,7 +323,7 @@ static void run_example(const void *argument) {
 
 static void test_example(void **state) {
     const example *e = *state;
-    if (e->needs_stamps && !GC_PRECISE) skip();
+    if (!e->is_caught) skip();
     expect_of_child(run_example, e, e->message);
 }
 

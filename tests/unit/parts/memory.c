@@ -1,0 +1,189 @@
+/* Bitmaps, the budget and pages, and the spaces that are made directly of them. */
+#include "runtime/memory/bitmap.h"
+#include "spaces/extent.h"
+#include "spaces/large.h"
+#include "spaces/worklist.h"
+#include "tests/unit/suite.h"
+
+/* A heap with its memory and nothing else. */
+static gc_heap *bare_heap(void **state, size_t size) {
+    gc_heap *heap = *state = calloc(1, sizeof *heap);
+    gc_budget_init(&heap->budget, size, size);
+    gc_chunks_init(&heap->chunks, &heap->budget, &heap->pages);
+    assert_true(gc_pages_init(&heap->pages, &heap->budget));
+    return heap;
+}
+
+static int free_bare_heap(void **state) {
+    gc_heap *heap = *state;
+    gc_pages_destroy(&heap->pages);
+    gc_budget_destroy(&heap->budget);
+    free(heap);
+    return 0;
+}
+
+#define MEMORY_TEST(name)                                                                          \
+    static void name##_body(gc_heap *heap);                                                        \
+    static void name(void **state) { name##_body(bare_heap(state, 4 * GC_MIB)); }                  \
+    REGISTER(name, free_bare_heap)                                                                 \
+    static void name##_body(gc_heap *heap)
+
+TEST(bit_runs_cross_word_boundaries) {
+    for (size_t from = 0; from < 130; from++) {
+        for (size_t end = from + 1; end < 192; end++) {
+            uint64_t map[3] = {0};
+            assert_int_equal(gc_bit_fill(map, from, end, true), end - from);
+            assert_int_equal(gc_bit_find(map, 0, 192, true), from);
+            assert_int_equal(gc_bit_find(map, from, 192, false), end);
+            assert_int_equal(gc_bit_find(map, end, 191, true), 191);
+            assert_int_equal(gc_bit_fill(map, 0, 192, false), end - from);
+        }
+    }
+}
+
+TEST(a_budget_refuses_what_exceeds_it_and_grows_to_its_limit) {
+    gc_budget budget = {0};
+    gc_budget_init(&budget, GC_MIB, 2 * GC_MIB);
+    assert_true(gc_charge(&budget, GC_MIB));
+    assert_false(gc_charge(&budget, 1));
+    gc_overdraw(&budget, 10);
+    gc_refund(&budget, 5);
+    assert_int_equal(gc_budget_room(&budget), 0);
+    assert_true(gc_budget_grow(&budget, 0));
+    assert_int_equal(gc_budget_room(&budget), GC_MIB / 4 - 5);
+    assert_true(gc_budget_grow(&budget, 8 * GC_MIB));
+    assert_int_equal(budget.size, 2 * GC_MIB);
+    assert_false(gc_budget_grow(&budget, 0));
+    gc_budget_destroy(&budget);
+}
+
+MEMORY_TEST(freed_pages_coalesce) {
+    char *pages[5];
+    for (size_t i = 0; i < 5; i++) pages[i] = gc_pages_take(&heap->pages, GC_PAGE, GC_PAGE);
+    gc_pages_give(&heap->pages, pages[1], GC_PAGE);
+    gc_pages_give(&heap->pages, pages[3], GC_PAGE);
+    assert_true((char *)gc_pages_take(&heap->pages, 3 * GC_PAGE, GC_PAGE) > pages[4]);
+    gc_pages_give(&heap->pages, pages[2], GC_PAGE);
+    assert_ptr_equal(gc_pages_take(&heap->pages, 3 * GC_PAGE, GC_PAGE), pages[1]);
+}
+
+MEMORY_TEST(runs_of_pages_are_aligned_and_never_overlap) {
+    struct {
+        char *start;
+        size_t bytes;
+    } runs[32] = {0};
+    for (uint64_t turn = 1; turn < 3000; turn++) {
+        uint64_t random = gc_scatter(turn) >> 20;
+        size_t own = random % 32, alignment = GC_PAGE << random / 32 % 4;
+        if (runs[own].start) gc_pages_give(&heap->pages, runs[own].start, runs[own].bytes);
+        size_t bytes = (1 + random / 128 % 20) * GC_PAGE;
+        char *start = gc_pages_take(&heap->pages, bytes, alignment);
+        assert_true(start && (uintptr_t)start % alignment == 0);
+        runs[own].start = NULL;
+        for (size_t i = 0; i < 32; i++)
+            if (runs[i].start)
+                assert_true(start + bytes <= runs[i].start ||
+                            runs[i].start + runs[i].bytes <= start);
+        runs[own].start = start;
+        runs[own].bytes = bytes;
+    }
+    assert_true(heap->pages.frontier < 2 * 32 * 20);
+}
+
+MEMORY_TEST(pages_run_out_with_the_address_space) {
+    size_t span = gc_pages_span(&heap->pages);
+    assert_null(gc_pages_take(&heap->pages, span + GC_PAGE, GC_PAGE));
+    assert_non_null(gc_pages_take(&heap->pages, span, GC_PAGE));
+    assert_null(gc_pages_take(&heap->pages, GC_PAGE, GC_PAGE));
+}
+
+MEMORY_TEST(chunks_are_zeroed_again_and_refunded_in_full) {
+    static const char zeros[100000];
+    for (size_t bytes = 1; bytes <= sizeof zeros; bytes *= 10) {
+        for (int use = 0; use < 2; use++) {
+            char *chunk = gc_chunk_take(&heap->chunks, bytes);
+            assert_int_equal((uintptr_t)chunk % 16, 0);
+            assert_memory_equal(chunk, zeros, bytes);
+            assert_true(heap->budget.charged >= bytes);
+            gc_chunk_give(&heap->chunks, chunk, bytes, true);
+            assert_int_equal(heap->budget.charged, 0);
+        }
+    }
+    assert_null(gc_chunk_take(&heap->chunks, 4 * GC_MIB + 1));
+}
+
+MEMORY_TEST(idle_memory_is_shed_when_another_space_needs_it) {
+    gc_extent extent;
+    assert_true(gc_extent_init(&extent, heap, 4 * GC_MIB));
+    gc_extent_need(&extent, 4 * GC_MIB);
+    memset(extent.start, 1, 4 * GC_MIB);
+    gc_extent_need(&extent, GC_PAGE);
+    assert_int_equal(extent.resident, 4 * GC_MIB);
+    gc_pages_take(&heap->pages, 4 * GC_MIB, GC_PAGE);
+    assert_true(extent.resident < 3 * GC_MIB);
+    assert_int_equal(heap->budget.resident, 4 * GC_MIB + extent.resident);
+    assert_int_equal(extent.start[GC_PAGE - 1], 1);
+    gc_extent_destroy(&extent);
+}
+
+static gc_ref new_array(gc_large_space *space, size_t refs) {
+    gc_request request = {.size = sizeof(gc_prefix) + 8 + 8 * refs,
+                          .refs = refs,
+                          .shape = gc_shape(0, GC_COUNT_IN_PREFIX, 0)};
+    return gc_large_allocate(space, &request, 0);
+}
+
+static void count_object(gc_ref obj, void *census) { gc_count(census, obj); }
+
+MEMORY_TEST(a_sweep_of_large_objects_frees_the_unmarked_and_unmarks_the_rest) {
+    gc_large_space space = {0};
+    gc_large_init(&space, heap);
+    new_array(&space, 3000);
+    gc_ref kept = new_array(&space, 4000);
+    new_array(&space, 5000);
+    assert_true(gc_large_mark(kept));
+    assert_false(gc_large_mark(kept));
+    gc_large_sweep(&space);
+    gc_census census = {0};
+    gc_large_each(&space, count_object, &census);
+    assert_int_equal(census.bytes, 8 + 8 * 4000);
+    gc_large_sweep(&space);
+    assert_int_equal(heap->budget.charged, 0);
+    gc_large_destroy(&space);
+}
+
+MEMORY_TEST(a_full_work_list_drops_its_older_half_and_says_so) {
+    gc_worklist list;
+    heap->settings.worklist = 4;
+    assert_true(gc_worklist_init(&list, heap, 1));
+    assert_int_equal(heap->budget.charged, 4 * sizeof(gc_ref));
+    for (uintptr_t i = 1; i <= 4; i++) gc_worklist_push(&list, (gc_ref)(8 * i));
+    assert_false(gc_worklist_take_overflow(&list));
+    gc_worklist_push(&list, (gc_ref)40);
+    assert_true(gc_worklist_take_overflow(&list));
+    assert_false(gc_worklist_take_overflow(&list));
+    for (uintptr_t i = 5; i >= 3; i--) assert_ptr_equal(gc_worklist_pop(&list), 8 * i);
+    assert_null(gc_worklist_pop(&list));
+    gc_worklist_destroy(&list);
+}
+
+MEMORY_TEST(a_big_array_is_scanned_once_through_in_pieces) {
+    gc_large_space space = {0};
+    gc_worklist list;
+    gc_large_init(&space, heap);
+    assert_true(gc_worklist_init(&list, heap, 1));
+    gc_ref array = new_array(&space, 10 * GC_SLOTS_PER_PIECE + 1);
+    for (int collection = 0; collection < 2; collection++) {
+        gc_ref *next = gc_slots(array);
+        gc_worklist_push(&list, array);
+        for (gc_ref obj; (obj = gc_worklist_pop(&list));) {
+            gc_slot_range piece = gc_next_piece(&list, obj);
+            assert_ptr_equal(piece.first, next);
+            assert_in_range(piece.end - piece.first, 1, GC_SLOTS_PER_PIECE);
+            next = piece.end;
+        }
+        assert_ptr_equal(next, gc_bytes(array));
+    }
+    gc_worklist_destroy(&list);
+    gc_large_destroy(&space);
+}

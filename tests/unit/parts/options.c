@@ -1,0 +1,85 @@
+/* The option parser, on a table of its own. */
+#include "runtime/options.h"
+#include "tests/unit/suite.h"
+
+typedef struct {
+    size_t size, count, mode;
+    char *path;
+} values;
+
+static const gc_option options[] = {
+    {"size", GC_OPTION_SIZE, offsetof(values, size), "auto", "", .least = 1},
+    {"count", GC_OPTION_COUNT, offsetof(values, count), "3", "", .least = 2, .most = 9},
+    {"mode", GC_OPTION_CHOICE, offsetof(values, mode), "on", "", .choices = "off|on|only"},
+    {"path", GC_OPTION_PATH, offsetof(values, path), "", "", .least = 0},
+    {0},
+};
+
+/* Gives the values as they are echoed, or else the error. */
+static void assert_reads(const char *text, const char *expected) {
+    values read = {0};
+    gc_option_table table = {options, &read};
+    char result[200] = "", buffer[32];
+    gc_options_set_defaults(&table);
+    if (gc_options_parse(&table, 1, text, result, sizeof result))
+        for (const gc_option *option = options; option->name; option++)
+            snprintf(result + strlen(result), sizeof result - strlen(result), "%s;",
+                     gc_option_format(option, &read, buffer));
+    free(read.path);
+    assert_string_equal(result, expected);
+}
+
+TEST(no_options_give_the_defaults) {
+    assert_reads(NULL, "auto;3;on;;");
+    assert_reads(" , ,", "auto;3;on;;");
+}
+
+TEST(a_size_may_be_written_in_many_ways) {
+    const char *const ways[] = {"size=1572864",   "size=1536K",  "size=1.5M",        "SIZE=1.5mb",
+                                "size = 1.5 MiB", "size=1536kB", "size=1572864b\r\n"};
+    for (size_t i = 0; i < LENGTH(ways); i++) assert_reads(ways[i], "1536K;3;on;;");
+    assert_reads("size=.5g", "512M;3;on;;");
+}
+
+TEST(the_last_of_a_repeated_key_wins) {
+    assert_reads("size=1,count=2,path=a,mode=ONLY,count=9,path=b=c,size=auto", "auto;9;only;b=c;");
+}
+
+TEST(a_bad_size_is_refused) {
+    const char *const sizes[] = {"",
+                                 "M",
+                                 ".",
+                                 "-1",
+                                 "0",
+                                 "1X",
+                                 "1KK",
+                                 "1iB",
+                                 "1e6",
+                                 "0x10",
+                                 "nan",
+                                 "16385G",
+                                 "18446744073709551617"};
+    for (size_t i = 0; i < LENGTH(sizes); i++) {
+        char text[64], expected[128];
+        snprintf(text, sizeof text, "size=%s", sizes[i]);
+        snprintf(expected, sizeof expected, "%s: expected a size from 1 to 16384G", text);
+        assert_reads(text, expected);
+    }
+}
+
+TEST(a_refusal_is_one_line) {
+    assert_reads("count=2\nmode=on", "count=2?mode=on: expected a whole number from 2 to 9");
+}
+
+/* Under UBSan: the search once stepped past the NULL that ends the choices. */
+TEST(a_word_that_is_none_of_the_choices_is_refused) {
+    assert_reads("mode=o", "mode=o: expected one of off|on|only");
+}
+
+TEST(other_mistakes_say_what_was_expected) {
+    assert_reads("count=10", "count=10: expected a whole number from 2 to 9");
+    assert_reads("count=2.5", "count=2.5: expected a whole number from 2 to 9");
+    assert_reads("count=auto", "count=auto: expected a whole number from 2 to 9");
+    assert_reads("mode", "mode: expected key=value");
+    assert_reads("cuont=2", "cuont=2: unknown option; did you mean 'count'?");
+}

@@ -1,0 +1,93 @@
+/* Ephemerons and finalizers. */
+#include "suite.h"
+
+static void count_call(gc_mutator *m, gc_ref obj, void *sum) {
+    (void)m;
+    *(uint64_t *)sum += unbox(obj);
+}
+
+static void finalize_all(gc_mutator *m, gc_collection kind) {
+    gc_collect(m, kind);
+    gc_await_finalizers(m);
+}
+
+HEAP_TEST(an_ephemeron_shows_nothing_and_counts_as_24_bytes, SMALL_HEAP) {
+    require_precise();
+    roots[0] = gc_ephemeron_new(m, 200, NULL, (gc_ref)1);
+    assert_int_equal(live_objects(m), 1);
+    assert_int_equal(gc_get_stats(m).live_bytes, 24);
+    assert_int_equal(gc_tag(roots[0]), 200);
+    assert_int_equal(gc_ref_count(roots[0]) + gc_byte_count(roots[0]), 0);
+    assert_null(gc_ephemeron_value(m, roots[0]));
+}
+
+HEAP_TEST(an_immediate_key_never_dies, SMALL_HEAP) {
+    require_precise();
+    roots[0] = gc_ephemeron_new(m, 0, (gc_ref)3, new_box(m, 7));
+    assert_int_equal(live_objects(m), 2);
+    assert_int_equal(unbox(gc_ephemeron_value(m, roots[0])), 7);
+}
+
+HEAP_TEST(a_value_does_not_keep_its_own_key_alive, SMALL_HEAP) {
+    require_precise();
+    roots[0] = new_box(m, 0);
+    gc_ref value = new_box(m, 1);
+    gc_init(m, value, 0, roots[0]);
+    roots[1] = gc_ephemeron_new(m, 0, roots[0], value);
+    assert_int_equal(live_objects(m), 3);
+    roots[0] = NULL;
+    assert_int_equal(live_objects(m), 1);
+    assert_null(gc_ephemeron_key(m, roots[1]));
+    assert_null(gc_ephemeron_value(m, roots[1]));
+}
+
+HEAP_TEST(a_finalizer_runs_once_for_each_registration, SMALL_HEAP) {
+    require_precise();
+    static uint64_t sum;
+    roots[0] = new_box(m, 10);
+    gc_finalize(m, roots[0], count_call, &sum, false);
+    gc_finalize(m, roots[0], count_call, &sum, false);
+    finalize_all(m, GC_FULL);
+    assert_int_equal(sum, 0);
+    roots[0] = NULL;
+    finalize_all(m, GC_FULL);
+    finalize_all(m, GC_FULL);
+    assert_int_equal(sum, 20);
+    assert_int_equal(live_objects(m), 0);
+}
+
+static void resurrect(gc_mutator *m, gc_ref obj, void *root) { gc_root_set(m, root, obj); }
+
+HEAP_TEST(a_resurrected_object_has_lost_its_weak_references, SMALL_HEAP) {
+    require_precise();
+    gc_root *root = gc_root_new(m, NULL);
+    roots[0] = new_box(m, 5);
+    roots[1] = gc_ephemeron_new(m, 0, roots[0], NULL);
+    gc_finalize(m, roots[0], resurrect, root, false);
+    roots[0] = NULL;
+    finalize_all(m, GC_FULL);
+    assert_int_equal(live_objects(m), 2);
+    assert_int_equal(unbox(gc_root_get(m, root)), 5);
+    assert_null(gc_ephemeron_key(m, roots[1]));
+}
+
+HEAP_TEST(a_timely_collection_happens_only_for_timely_objects, SMALL_HEAP) {
+    require_precise();
+    static uint64_t sum;
+    roots[0] = new_box(m, 1);
+    gc_finalize(m, roots[0], count_call, &sum, false);
+    finalize_all(m, GC_TIMELY);
+    assert_int_equal(gc_get_stats(m).collections, 0);
+    gc_finalize(m, new_box(m, 10), count_call, &sum, true);
+    finalize_all(m, GC_TIMELY);
+    assert_int_equal(sum, 10);
+}
+
+TEST(destroying_a_heap_finalizes_nothing) {
+    require_precise();
+    uint64_t sum = 0;
+    world *w = open_world(SMALL_HEAP);
+    gc_finalize(w->m, new_box(w->m, 1), count_call, &sum, true);
+    close_world(&(void *){w});
+    assert_int_equal(sum, 0);
+}
