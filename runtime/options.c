@@ -52,7 +52,8 @@ static bool parse_count(const char *text, double *value) {
 static const char *choice_at(const char *choices, size_t position, size_t *length) {
     for (; position > 0; position--) {
         choices = strchr(choices, '|');
-        if (!choices++) return NULL;
+        if (!choices) return NULL;
+        choices++;
     }
     *length = strcspn(choices, "|");
     return choices;
@@ -156,6 +157,12 @@ static bool parse_item(const gc_option_table *tables, size_t count, char *item, 
     return false;
 }
 
+/* The message quotes what the user typed. */
+static void keep_to_one_line(char *message) {
+    for (; *message; message++)
+        if (iscntrl((unsigned char)*message)) *message = '?';
+}
+
 bool gc_options_parse(const gc_option_table *tables, size_t count, const char *text, char *error,
                       size_t error_size) {
     if (!text) return true;
@@ -167,6 +174,7 @@ bool gc_options_parse(const gc_option_table *tables, size_t count, const char *t
         good = !*item || parse_item(tables, count, item, error, error_size);
     }
     free(copy);
+    if (!good && error_size) keep_to_one_line(error);
     return good;
 }
 
