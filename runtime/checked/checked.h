@@ -11,8 +11,7 @@
    and a reference smuggled from another thread bears another seat. The collector sees no stamps:
    each call takes them off its arguments, and a scan of the frames first takes them off the slots.
 
-   The baselines move nothing and one of them searches memory for addresses, so they get no
-   stamps. */
+   Stamping reads an object's header, so there is none where gc_discard frees at once. */
 #ifndef GC_RUNTIME_CHECKED_H
 #define GC_RUNTIME_CHECKED_H
 
@@ -35,6 +34,10 @@ typedef struct {
     gc_frame *frame;
     gc_site site;
     bool on_stack;
+    /* The return address of the function that owns the frame, and where that keeps it. The next
+       call from the same depth overwrites it. */
+    const void *return_address;
+    void *const *return_slot;
 } gc_pushed_frame;
 
 struct gc_checked_thread {

@@ -11,16 +11,19 @@ static void check_link(gc_site site, const gc_checked_thread *t, size_t index) {
                       t->frames.items[index].site);
 }
 
-void gc_check_top_frame(gc_site site, const gc_checked_thread *t, const void *stack) {
+/* What was a return address may by now be another function's red zone. */
+__attribute__((no_sanitize("address"))) void
+gc_check_top_frame(gc_site site, const gc_checked_thread *t, const void *stack) {
     if (!t->frames.count) return;
     const gc_pushed_frame *top = &t->frames.items[t->frames.count - 1];
-    if (top->on_stack && (uintptr_t)top->frame < (uintptr_t)stack)
+    bool below_stack = top->on_stack && (uintptr_t)top->frame < (uintptr_t)stack;
+    if (below_stack || (top->return_slot && *top->return_slot != top->return_address))
         gc_check_fail(site, "the frame from %s was not popped before its function returned",
                       top->site);
     check_link(site, t, t->frames.count - 1);
 }
 
-void gc_check_push(gc_site site, gc_mutator *m, gc_frame *frame) {
+void gc_check_push(gc_site site, gc_mutator *m, gc_frame *frame, void *const *record) {
     gc_checked_thread *t = gc_check_caller(site, m);
     const void *stack = __builtin_dwarf_cfa();
     gc_check_top_frame(site, t, stack);
@@ -29,7 +32,9 @@ void gc_check_push(gc_site site, gc_mutator *m, gc_frame *frame) {
                       t->frames.items[t->frames.count - 1].site);
     /* Memory above the whole stack passes for part of it, but is never found below the pointer. */
     bool on_stack = (uintptr_t)frame >= (uintptr_t)stack;
-    GC_VECTOR_PUSH(&t->frames, (gc_pushed_frame){frame, site, on_stack});
+    void *const *return_slot = on_stack && record ? record + 1 : NULL;
+    GC_VECTOR_PUSH(&t->frames, (gc_pushed_frame){frame, site, on_stack,
+                                                 return_slot ? *return_slot : NULL, return_slot});
 }
 
 void gc_check_pop(gc_site site, gc_mutator *m, gc_frame *frame) {

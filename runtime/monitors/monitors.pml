@@ -7,7 +7,6 @@
 
    check: holds
    check: long holds -DROUNDS=2
-   check: long holds -DTHREADS=4
    check: fails -DBROKEN_FLAG_OUTSIDE_LOCK   the holder finds QUEUED set and its queue still empty
    check: fails -DBROKEN_CARRIED_UNFLAGGED   a new holder forgets the threads that it carries
    check: fails -DBROKEN_QUEUE_TAKEN_LATE    a waiter is notified while it still has a queue

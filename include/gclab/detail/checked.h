@@ -27,7 +27,8 @@ gc_ref gc_check_write(gc_site site, gc_mutator *m, gc_ref obj, size_t slot);
 gc_ref gc_check_init(gc_site site, gc_mutator *m, gc_ref obj, size_t slot);
 gc_ref gc_check_stamp(gc_mutator *m, gc_ref address);
 void gc_check_running(gc_site site, gc_mutator *m);
-void gc_check_push(gc_site site, gc_mutator *m, gc_frame *frame);
+/* `record` is the frame record of the function whose local variable `frame` is, if known. */
+void gc_check_push(gc_site site, gc_mutator *m, gc_frame *frame, void *const *record);
 void gc_check_pop(gc_site site, gc_mutator *m, gc_frame *frame);
 
 /* Around every safepoint. */

@@ -88,7 +88,8 @@ GC_FUNCTION(void *, fixed_alloc, (m, bytes), gc_mutator *m, size_t bytes) {
 
 GC_PROCEDURE(frame_push, (m, frame, slots, count), gc_mutator *m, gc_frame *frame, gc_ref *slots,
              size_t count) {
-    gc_check_push(site, m, frame);
+    bool is_local = (uintptr_t)frame < (uintptr_t)__builtin_dwarf_cfa();
+    gc_check_push(site, m, frame, is_local ? (void *const *)__builtin_frame_address(0) : NULL);
     gc_frame_push(m, frame, slots, count);
 }
 
