@@ -176,6 +176,29 @@ def test_unusual_folders(gclab, tmp_path, options, says):
     assert Page(folder).says(says)
 
 
+def test_one_collector_compares_variants_of_a_workload(gclab, tmp_path):
+    def change(run):
+        mutex = run["workload"] == "locks/mutex"
+        run.update(parameters={"mutex": mutex}, wall_s=run["mutators"] if mutex else 1)
+
+    folder = make_folder(tmp_path / "r", {"a": 1}, ["locks/monitor", "locks/mutex"],
+                         mutators=(1, 4), change=change)
+    printed = gclab("report", folder).stdout
+    assert re.search(r"locks/monitor over locks/mutex +1.00× \S+ \S+ +0.250×", printed)
+    assert "fastest" not in printed
+
+
+def test_further_mutator_counts_in_one_heap_and_runs_that_test_nothing(gclab, tmp_path):
+    folder = make_folder(tmp_path / "r", {"a": 0.01, "b": 1}, heaps=(2, 3), mutators=(1, 2),
+                         change=lambda run: run.update(collections=int(run["collector"] == "a")))
+    write_lines(folder / "runs.jsonl", [run for run in results.load(folder).runs
+                                        if run["mutators"] == 1 or run["heap_multiple"] == 2])
+    printed = gclab("report", folder).stdout
+    assert "2 of the 4 configurations at 2× the minimum heap never finished a" in printed
+    assert "2 of the 4 configurations at 2× the minimum heap ran in under 50 ms" in printed
+    assert set(plotted(folder, "overhead", "wall time: b")) == {2, 3}
+
+
 def test_damaged_and_empty_folders(gclab, tmp_path):
     folder = make_folder(tmp_path / "r", {"a": 1}, change=lambda run: run.pop("mutators"))
     assert "has no valid mutators" in gclab("report", folder, status=2).stderr

@@ -42,8 +42,8 @@ class Comparison:
 def compare(old: Study, new: Study, threshold: float) -> Comparison:
     """A change counts if it is clearly more than `threshold`, a fraction."""
     both = [key for key in new.cells if key in old.cells]
-    altered = sorted({key.case.workload for key in both
-                      if _parameters(old, key) != _parameters(new, key)})
+    altered = [workload for workload in sorted({key.case.workload for key in both})
+               if _settings(old, workload) != _settings(new, workload)]
     shared = sorted(key for key in both if key.case.workload not in altered)
     finished = [key for key in shared if old.cells[key].finished and new.cells[key].finished]
     scopes = [scope for scope in _candidates(old, new, finished) if scope]
@@ -59,8 +59,8 @@ def compare(old: Study, new: Study, threshold: float) -> Comparison:
     return Comparison(shared, sum(map(len, scopes)), _without_echoes(changes), outcomes, warnings)
 
 
-def _parameters(study: Study, key: Key) -> object:
-    return study.workloads[key.case.workload].get("parameters")
+def _settings(study: Study, workload: str) -> list[object]:
+    return [study.workloads[workload].get(key) for key in ("parameters", "arguments")]
 
 
 def _candidates(old: Study, new: Study, keys: list[Key]) -> list[list[Change]]:

@@ -170,6 +170,22 @@ class Study:
     def cases_of(self, workload: str) -> list[Case]:
         return [case for case in self.cases if case.workload == workload]
 
+    def lock_programs(self) -> dict[str, list[str]]:
+        """Each program that locks and ran at several mutator counts, with its workloads' labels."""
+        locking = {key.case.workload for key, cell in self.cells.items()
+                   if any(dig(run, "events", "counters", "lock-pools") for run in cell.good)}
+        programs: dict[str, list[str]] = {}
+        for label, workload in self.workloads.items():
+            if len(self.cases_of(label)) > 1:
+                programs.setdefault(workload.get("benchmark") or workload["name"], []).append(label)
+        return {name: labels for name, labels in programs.items() if locking.intersection(labels)}
+
+    def parameters(self, workload: str) -> Json:
+        """All that were in effect, or, if no run succeeded, those that the experiment set."""
+        runs = (run for key, cell in self.cells.items() if key.case.workload == workload
+                for run in cell.good)
+        return next(runs, self.workloads[workload]).get("parameters") or {}
+
     def minimum_heaps(self, case: Case) -> dict[Contender, Json]:
         return {Contender(found["collector"], found["thread_model"]): found
                 for found in self.results.minimum_heaps

@@ -1,6 +1,5 @@
 """report.html: which figures and tables it has, in what order."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -10,12 +9,11 @@ from gclab.analysis import metrics
 from gclab.analysis.overhead import LowerBound
 from gclab.analysis.study import FAULTS, Study
 from gclab.report import resources, responsiveness, tables, text, throughput
+from gclab.report.cautions import warnings_about
 from gclab.report.charts import Charts
 from gclab.report.figure import Figure
 from gclab.report.svg import Picture
 from gclab.report.tables import Table
-
-SHORT_RUN_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,8 +37,13 @@ def sections(charts: Charts, bounds: list[LowerBound]) -> list[Section]:
     def means(*shown: metrics.Metric) -> list[Table]:
         return [tables.means(study, metric) for metric in shown]
 
+    locks: list[Figure | Table] = [*resources.locks(charts), tables.variants(study)]
+    opening: list[Figure | Table] = [tables.answer(study), tables.overall(study)]
+    if len(study.contenders) == 1:
+        # With no collectors to rank, the question is about the workloads.
+        opening, locks = [*locks, tables.alone(study)], []
     everything = [
-        Section("The answer", [tables.answer(study), tables.overall(study)]),
+        Section("The answer", opening),
         Section("Time",
                 [*throughput.time(charts, metrics.WALL), tables.relative_time(study),
                  *throughput.scaling(charts), *throughput.lower_bound(charts, bounds)],
@@ -57,7 +60,7 @@ def sections(charts: Charts, bounds: list[LowerBound]) -> list[Section]:
         Section("Phases", [*throughput.phases(charts)], [*means(metrics.COLLECTIONS)]),
         Section("Memory", [tables.minimum_heaps(study), *resources.timeline(charts)],
                 [*means(metrics.PEAK_RSS)]),
-        Section("Locks", [*resources.locks(charts)]),
+        Section("Locks", locks),
         Section("Workloads", [tables.workloads(study)], [*resources.sizes(charts)]),
         Section("Failures", [tables.failures(study, *FAULTS, "oom", "unsupported")]),
         Section("Provenance", [tables.provenance(study), *tables.participants(study)]),
@@ -79,28 +82,7 @@ def render(charts: Charts, contents: list[Section], pictures: dict[str, Picture]
         lstrip_blocks=True, undefined=jinja2.StrictUndefined)
     environment.tests["figure"] = lambda item: isinstance(item, Figure)
     environment.filters["plain"] = text.plain
-    counts = study.outcomes
     return environment.get_template("report.html.j2").render(
         study=study, experiment=study.results.experiment, sections=contents, pictures=pictures,
         markers=next((picture.markers for picture in pictures.values()), ""), styles=charts.styles,
-        counts=counts, warnings=_warnings(study, counts), abridged=charts.cases != study.cases)
-
-
-def _warnings(study: Study, counts: Counter[str]) -> list[str]:
-    warnings = list(study.results.warnings)
-    if faults := [f"{counts[status]} {status}" for status in FAULTS if counts[status]]:
-        warnings.insert(0, f"some runs failed for more than lack of memory: {', '.join(faults)}")
-    finished = [cell for case in study.cases for each in filter(study.collects, study.contenders)
-                if (cell := study.cell(case, each)).finished]
-    where = f"of the {len(finished)} configurations {text.in_heap(study, study.focus)}"
-    if idle := sum(all(run.get("collections") == 0 for run in cell.runs) for cell in finished):
-        warnings.append(f"{idle} {where} never finished a collection, so say little about one")
-    if short := sum(min(cell.sample(metrics.WALL.read).values(), default=1) < SHORT_RUN_S
-                    for cell in finished):
-        warnings.append(f"{short} {where} ran in under {SHORT_RUN_S * 1000:g} ms, where start-up "
-                        "and page faults weigh heavily")
-    rounds = max(len(cell.runs) for cell in study.cells.values())
-    if rounds < 3:
-        warnings.append("one round gives no intervals, so no difference in time is clear"
-                        if rounds == 1 else "two rounds give very wide intervals")
-    return warnings
+        counts=study.outcomes, warnings=warnings_about(study), abridged=charts.cases != study.cases)

@@ -96,19 +96,11 @@ def sizes(charts: Charts) -> Iterator[Figure]:
 def locks(charts: Charts) -> Iterator[Figure]:
     """For workloads that lock, at several thread counts. One program's variants share a plot."""
     study = charts.study
-    locking = {key.case.workload for key, cell in study.cells.items()
-               if any(dig(run, "events", "counters", "lock-pools") for run in cell.good)}
-    programs: dict[str, list[str]] = {}
-    for label, workload in study.workloads.items():
-        if len(study.cases_of(label)) > 1:
-            programs.setdefault(workload.get("benchmark") or workload["name"], []).append(label)
     shown = (metrics.WALL, *metrics.LOCKS)
     caption = (f"Totals for a run, {charts.at_focus}. Waiting is summed over threads. A pool is "
                "reused when a thread adopts that of one that has ended.")
     panels = []
-    for number, (program, labels) in enumerate(programs.items(), 1):
-        if locking.isdisjoint(labels):
-            continue
+    for number, (program, labels) in enumerate(study.lock_programs().items(), 1):
         if len(labels) == 1:
             panels += [_lock_panel(charts, labels[0], metric) for metric in shown]
             continue

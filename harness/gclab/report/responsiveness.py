@@ -84,6 +84,8 @@ def latency(charts: Charts, kind: str) -> Iterator[Figure]:
 
 
 def frontier(charts: Charts) -> Iterator[Figure]:
+    if len(charts.study.contenders) < 2:
+        return
     serving = _serving(charts)
     panels = [_frontier(charts, case, metrics.REQUEST_RATE, "requests a second",
                         metrics.TAIL_LATENCY) for case in serving]

@@ -34,9 +34,9 @@ NUMBERED = (
 )
 # For collectors without a number, and for lines that are not collectors.
 SPARE = (
-    Style("#ee3377", DIAMOND - 1), Style("#117733", NABLA - 1), Style("#aa4499", PENTAGON - 1),
-    Style("#44aa99", DIAMOND - 1, 2), Style("#663333", NABLA - 1, 2),
-    Style("#6699cc", PENTAGON - 1, 2),
+    Style("#ee3377", DIAMOND - 1), Style("#004488", NABLA - 1, 2), Style("#997700", PENTAGON - 1),
+    Style("#44aa99", DIAMOND - 1, 2), Style("#663333", NABLA - 1),
+    Style("#aa4499", PENTAGON - 1, 2),
 )
 # For the parts of a stacked bar: Tol's light scheme, which no collector uses.
 PARTS = ("#77aadd", "#ee8866", "#eedd88", "#44bb99", "#ffaabb", "#99ddff", "#bbcc33", "#aa88cc")

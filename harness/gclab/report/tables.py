@@ -1,8 +1,9 @@
 """The report's tables, as text that the page and the terminal each set in their own way."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from gclab.analysis import metrics, stats, verdicts
 from gclab.analysis.character import characterise, witness
@@ -93,6 +94,40 @@ def answer(study: Study) -> Table:
     head = [Entry("workload"), Entry("fastest", "wall time"), Entry("steadiest", "longest pause"),
             Entry("smallest", memory)]
     return Table("The answer", caption + ".", head, rows, prose=True)
+
+
+def alone(study: Study) -> Table:
+    shown = (metrics.WALL, metrics.CPU, metrics.MAX_PAUSE, metrics.PEAK_RSS)
+    cells = {case: study.cell(case, study.reference) for case in study.cases}
+    rows = [[_case(study, case),
+             *(_figure(cell.mean(each), each.unit) if cell.finished else _failed(cell)
+               for each in shown)] for case, cell in cells.items()]
+    return Table(f"Every workload on {study.name(study.reference)}",
+                 f"Taken {text.in_heap(study, study.focus)}. There is no other collector to rank.",
+                 _head("workload", *(metric.title for metric in shown)), rows)
+
+
+def variants(study: Study) -> Table:
+    """Pairs of lock workloads that differ in one parameter, such as monitors and mutexes."""
+    def differ_once(first: str, second: str) -> bool:
+        one, other = study.parameters(first), study.parameters(second)
+        return sum(one.get(key) != other.get(key) for key in one | other) == 1
+
+    def entry(pair: tuple[str, str], mutators: int) -> Entry:
+        cells = [study.cell(Case(label, mutators), study.reference) for label in pair]
+        if unfinished := [cell for cell in cells if not cell.finished]:
+            return _failed(unfinished[0])
+        ratio = stats.ratio(*(cell.sample(metrics.WALL.read) for cell in cells))
+        return _figure(ratio, Unit.RATIO, _tone(ratio))
+
+    pairs = [pair for labels in study.lock_programs().values()
+             for pair in combinations(labels, 2) if differ_once(*pair)]
+    counts = sorted({case.mutators for pair in pairs for case in study.cases_of(pair[0])})
+    return Table(f"Wall time of one variant over another, on {study.name(study.reference)}",
+                 "Each pair differs in one parameter. Blue means that the first is clearly faster, "
+                 "orange that it is clearly slower.", _head("mutators", *map(str, counts)),
+                 [[Entry(pair[0], f"over {pair[1]}"), *(entry(pair, count) for count in counts)]
+                  for pair in pairs])
 
 
 def overall(study: Study) -> Table:
@@ -269,9 +304,8 @@ def provenance(study: Study) -> Table:
                                                for name, values in facts.items() if values], True)
 
 
-def _settings(values: object) -> str:
-    return ", ".join(f"{key}={each}" for key, each in values.items()) \
-        if isinstance(values, dict) else ""
+def _settings(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={each}" for key, each in values.items())
 
 
 def participants(study: Study) -> list[Table]:
@@ -281,14 +315,11 @@ def participants(study: Study) -> list[Table]:
         return _settings({key: each for key, each in options.items()
                           if key not in ("heap", "initial-heap", "events")})
 
-    def parameters(case: Case) -> str:
-        runs = (run for each in study.contenders for run in study.cell(case, each).good)
-        return _settings(next(runs, study.workloads[case.workload]).get("parameters"))
-
     collectors = [[Entry(who=[each]),
                    Entry(dig(study.collectors, each.collector, "description", "summary") or "",
                          in_effect(each))] for each in study.contenders]
-    programs = [[Entry(label), Entry(workload.get("summary") or "", parameters(cases[0]))]
-                for label, workload in study.workloads.items() if (cases := study.cases_of(label))]
+    programs = [[Entry(label),
+                 Entry(workload.get("summary") or "", _settings(study.parameters(label)))]
+                for label, workload in study.workloads.items() if study.cases_of(label)]
     return [Table("Collectors, with the options in effect", "", [], collectors, prose=True),
             Table("Workloads, with their parameters", "", [], programs, prose=True)]

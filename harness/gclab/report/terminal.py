@@ -7,6 +7,7 @@ from gclab.analysis.metrics import Unit
 from gclab.analysis.stats import Estimate
 from gclab.analysis.study import Case, Study
 from gclab.report import tables, text
+from gclab.report.cautions import warnings_about
 from gclab.report.tables import Entry, Table
 
 MOST_LEADERS = 3
@@ -31,11 +32,14 @@ def summary(study: Study) -> str:
              + aligned([head, *(row for case in study.cases for row in _rows(study, case))])]
     if overall.rows:
         parts.append(f"{text.plain(overall.title)}:\n{_plain(study, overall, notes=True)}")
-    parts.append(_plain(study, tables.answer(study), notes=False))
+    if (variants := tables.variants(study)).rows:
+        parts.append(f"{text.plain(variants.title)}:\n{_plain(study, variants, notes=True)}")
+    if len(study.contenders) > 1:
+        parts.append(_plain(study, tables.answer(study), notes=False))
     counts = study.outcomes
     parts.append(f"{counts.total()} runs: "
                  + ", ".join(f"{count} {status}" for status, count in counts.most_common())
-                 + "".join(f"\nwarning: {text.plain(each)}" for each in study.results.warnings))
+                 + "".join(f"\nwarning: {text.plain(each)}" for each in warnings_about(study)))
     return "\n\n".join(parts)
 
 

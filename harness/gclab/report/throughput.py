@@ -41,9 +41,9 @@ def time(charts: Charts, metric: Metric) -> Iterator[Figure]:
     study, name = charts.study, metric.key.removesuffix("_s")
     title = text.capitalised(metric.title)
     if len(_sized(study)) < 2:
+        panels = [_bars(charts, case, metric) for case in charts.cases if len(study.contenders) > 1]
         yield Figure(f"{name}-time", title, f"Taken {charts.at_focus}. Shorter is better.",
-                     [_bars(charts, case, metric) for case in charts.cases], [],
-                     rows=len(study.contenders))
+                     panels, [], rows=len(study.contenders))
         return
     panels = [
         charts.sweep(study.title(case), _heap_axis(study), Axis(metric.title, metric.unit, True),
