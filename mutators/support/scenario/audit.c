@@ -73,7 +73,9 @@ static void check_reference(scenario_run *run, int id, const char *place, size_t
         accuse(run, id, "%s moved, but %s still has its old address", run_name(run, value), where);
     int other = scenario_object_at(run, found);
     accuse(run, id, "%s should lead to %s, but leads to %s", where, run_name(run, value),
-           other != NOBODY ? run_name(run, other) : found ? "no object" : "nil");
+           other != NOBODY ? run_name(run, other)
+           : found         ? "no object"
+                           : "nil");
 }
 
 /* ---- Finalizers ---- */
@@ -106,7 +108,8 @@ static bool await_finalizers(scenario_run *run) {
 
 /* ---- Nothing reachable is lost or changed ---- */
 
-/* Of the lost objects, one whose parent is still there: that link is the one the collector missed. */
+/* Of the lost objects, one whose parent is still there: that link is the one the collector missed.
+ */
 static int find_lost(const scenario_run *run) {
     for (int id = 0; id < run->script->object_count; id++) {
         const model_object *o = &run->model->objects[id];

@@ -14,8 +14,9 @@ gc_ref run_fetch(scenario_run *run, scenario_value value) {
     for (; model->objects[id].parent != NOBODY; id = model->objects[id].parent) path[length++] = id;
 
     const run_thread *self = &run->threads[model->thread];
-    gc_ref obj = model_holds(model, model->thread, id) ? self->held[id]
-                                                       : gc_root_get(self->m, run->objects[id].root);
+    gc_ref obj = model_holds(model, model->thread, id)
+                     ? self->held[id]
+                     : gc_root_get(self->m, run->objects[id].root);
     while (length--) {
         const model_object *child = &model->objects[path[length]];
         obj = run->script->objects[child->parent].ephemeron

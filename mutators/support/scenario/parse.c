@@ -224,7 +224,8 @@ static bool parse_link(parser *p) {
     if (!take_place(p) || !take_value(p, &p->s.values[0])) return false;
     if (p->s.number == SIZE_MAX && !find_slot_holding(p, SCENARIO_NIL)) {
         const char *name = p->script->objects[p->s.object].name;
-        return scenario_refuse(p->error, "%s has no empty slot; name one, such as %s.0", name, name);
+        return scenario_refuse(p->error, "%s has no empty slot; name one, such as %s.0", name,
+                               name);
     }
     p->s.atomic = words_accept(&p->w, "atomic");
     return end_and_emit(p);

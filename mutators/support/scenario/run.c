@@ -58,7 +58,8 @@ void run_skip(scenario_run *run, const char *format, ...) {
 
 static void await(gc_mutator *m, sem_t *semaphore) {
     gc_blocking_begin(m);
-    while (sem_wait(semaphore)) {}
+    while (sem_wait(semaphore)) {
+    }
     gc_blocking_end(m);
 }
 

@@ -45,7 +45,7 @@ typedef struct {
 void scenario_play(const scenario_script *script, const char *path, const scenario_observer *o);
 
 /* For observers, and for the collector's hooks while a statement is running. */
-const scenario_model *scenario_model_of(const scenario_run *run); /* names are in its script */
+const scenario_model *scenario_model_of(const scenario_run *run);  /* names are in its script */
 gc_mutator *scenario_mutator(const scenario_run *run, int thread); /* NULL unless it is running */
 /* Where the object is now: NULL before it is made and once it is freed. For inspection only. */
 gc_ref scenario_address(const scenario_run *run, int object);

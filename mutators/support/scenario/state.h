@@ -42,15 +42,15 @@ struct scenario_run {
     size_t next;
     const scenario_statement *current; /* begun, and not yet audited */
     const char *phase_before;
-    run_thread *ending;  /* for thread main to join */
-    int locks_changing;  /* handed to waiters who have yet to post `lock_taken` */
+    run_thread *ending; /* for thread main to join */
+    int locks_changing; /* handed to waiters who have yet to post `lock_taken` */
     sem_t lock_taken;
     uint64_t queued_before; /* contended enters before the current statement; else UINT64_MAX */
     bool finished;
 
     bool uses_finalizers;
-    bool out_of_step;    /* the collector could not stop where the last `step` asked */
-    unsigned finalized;  /* finalizers seen to have run */
+    bool out_of_step;   /* the collector could not stop where the last `step` asked */
+    unsigned finalized; /* finalizers seen to have run */
     uint64_t allocated_bytes;
 };
 

@@ -43,10 +43,12 @@ void run_step(scenario_run *run, const scenario_statement *s) {
     }
     if (has_arrived(run, s)) return;
     if (run->out_of_step) {
-        run_skip(run, "%s collects in one piece, so it did a whole collection", gc_collector_name());
+        run_skip(run, "%s collects in one piece, so it did a whole collection",
+                 gc_collector_name());
     } else if (s->verb == VERB_STEP_TO_PHASE && !knows_phase(s->word)) {
         run->out_of_step = true;
-        run_skip(run, "%s has no phase '%s', so it finished its cycle", gc_collector_name(), s->word);
+        run_skip(run, "%s has no phase '%s', so it finished its cycle", gc_collector_name(),
+                 s->word);
     } else {
         run_skip(run, "the cycle ended first");
     }

@@ -8,7 +8,7 @@
 
 typedef struct {
     scenario_message *error;
-    char text[LINE_LIMIT + 1];       /* the line, without its comment and outer spaces */
+    char text[LINE_LIMIT + 1];        /* the line, without its comment and outer spaces */
     char storage[2 * LINE_LIMIT + 2]; /* the words; '=' is a word of its own */
     char *words[LINE_LIMIT];
     size_t count, next;

@@ -1,0 +1,170 @@
+"""Test a collector against the conformance suite, or run scenarios on it.
+
+The suite climbs through stages, from allocation to racing threads, and stops after the first that
+fails. A failure comes with its seed and, where it can, a short scenario for `gclab show`.
+"""
+
+import argparse
+import json
+import secrets
+import shlex
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gclab import collectors
+from gclab.check import plan, score
+from gclab.check.plan import Plan, Stage
+from gclab.check.score import StageResult
+from gclab.check.subject import Subject
+from gclab.check.suite import CaseResult, Suite
+from gclab.errors import UsageError, unknown
+from gclab.running.arguments import bounded, heap_options
+
+QUICK_SEED = 1
+SOAKED_STAGES = ("threads", "monitors")  # besides every random case
+SOAK_RUNS = 4  # of each random case in a lap
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("collector", metavar="COLLECTOR", help="a collector's name or folder")
+    add("scenarios", metavar="SCENARIO", nargs="*", type=Path,
+        help="run these .scenario files instead of the suite")
+    add("--quick", action="store_true", help="small sizes and a fixed seed: a few seconds")
+    add("--seed", type=bounded(int, 0, 2**62), metavar="N", help="default: a fresh one")
+    add("--variant", choices=("release", "asan", "tsan"), default="release",
+        help="the build: asan has AddressSanitizer and UBSan, tsan has ThreadSanitizer")
+    add("--threads", metavar="MODEL", default="mixed",
+        help="a thread model; mixed (the default) varies it from run to run; each runs the whole "
+             "suite under every model")
+    add("--gc", action="append", default=[], metavar="KEY=V",
+        help="an option for every heap, overriding the cases' own; may be repeated")
+    add("--case", action="append", default=[], metavar="NAME",
+        help="only this case or stage; may be repeated")
+    add("--list", action="store_true", help="list the stages and their cases")
+    add("--keep-going", action="store_true", help="go on after a stage has failed")
+    add("--runs", type=bounded(int, 1, 100000), metavar="N",
+        help="run each case N times, with seeds that count up from --seed")
+    add("--effort", type=bounded(int, 1, 100), metavar="PERCENT", help="the size of the cases")
+    add("--mutators", type=bounded(int, 2, 64), metavar="N",
+        help="the most threads in a random program (default 8, or 32 in a soak)")
+    add("--soak", type=bounded(float, 0.1, 10**7), metavar="SECONDS",
+        help="repeat the random and threaded cases with new seeds for this long")
+    add("-o", "--output", type=Path, default=Path("results/check"), metavar="DIR",
+        help="where shrunk scenarios are written (default results/check)")
+    add("--no-shrink", action="store_true", help="report failures as they are found")
+    add("--json", action="store_true", help="print the result as one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    subject = Subject.build(collectors.resolve(args.collector), args.variant)
+    plans = _plans(args, subject)
+    if args.scenarios:
+        return _play(args, subject, plans[0])
+    stages = _chosen(plan.stages(subject), args.case)
+    if args.list:
+        for stage in stages:
+            print(f"{stage.name}: {stage.summary}")
+            print("".join(f"  {case.name:34}{case.summary}\n" for case in stage.cases), end="")
+        return 0
+
+    out = sys.stderr if args.json else sys.stdout
+    print(f"checking {subject.collector.name} ({args.variant}) with seed {plans[0].seed}",
+          file=out, flush=True)
+    suite = Suite(subject, args.collector, args.mutators or (32 if args.soak else 8),
+                  None if args.no_shrink else args.output)
+    results: list[StageResult] = []
+    for result in (_soak if args.soak else _climb)(args, suite, plans, stages):
+        results.append(result)
+        failures = [score.failure_text(case, shlex.quote(args.collector)) + "\n"
+                    for case in result.failures]
+        print(score.stage_text(len(results), result), *failures, sep="\n", file=out, flush=True)
+    if not args.case and not args.soak:
+        print(f"score {score.percent(results)}%: {score.stages_passed(results)} of "
+              f"{len(results)} stages", file=out)
+    runs = sum(case.runs for result in results for case in result.cases)
+    print(f"{score.counts_text(results)}, in {runs} runs", file=out)
+    if args.json:
+        print(json.dumps({"version": score.FORMAT_VERSION, "collector": subject.collector.name,
+                          "variant": args.variant, "seed": plans[0].seed,
+                          **score.as_json(results)}))
+    return 1 if score.tally(results)["failed"] else 0
+
+
+def _plans(args: argparse.Namespace, subject: Subject) -> list[Plan]:
+    settings = heap_options(args)
+    threads, known = settings.pop("threads", args.threads), subject.description["thread_models"]
+    if threads not in ("mixed", "each", *known):
+        raise UsageError(f"{subject.collector.name} has no thread model {threads!r}; choose from "
+                         + ", ".join([*known, "mixed", "each"]))
+    options = ",".join(f"{key}={value}" for key, value in settings.items())
+    subject.validate(options)
+    effort = plan.effort_for(args.variant, args.quick)
+    effort = replace(effort, percent=args.effort or effort.percent)
+    seed = args.seed
+    if seed is None:
+        seed = QUICK_SEED if args.quick and not args.soak else secrets.randbelow(10**9)
+    groups = {"mixed": [known], "each": [[model] for model in known]}.get(threads, [[threads]])
+    option_sets = subject.option_sets()
+    return [Plan(seed, effort, models, options, option_sets, args.runs) for models in groups]
+
+
+def _chosen(stages: list[Stage], names: Sequence[str]) -> list[Stage]:
+    known = [stage.name for stage in stages]
+    known += [case.name for stage in stages for case in stage.cases]
+    for name in names:
+        if name not in known:
+            raise unknown("case", name, known)
+    chosen = [replace(stage, cases=[case for case in stage.cases
+                                    if not names or {case.name, stage.name} & set(names)])
+              for stage in stages]
+    return [stage for stage in chosen if stage.cases]
+
+
+def _climb(args: argparse.Namespace, suite: Suite, plans: Sequence[Plan],
+           stages: Sequence[Stage]) -> Iterator[StageResult]:
+    stopped = False
+    for stage in stages:
+        result = StageResult(stage, [] if stopped else suite.run(plans, stage.cases))
+        stopped |= bool(result.failures) and not args.keep_going
+        yield result
+
+
+def _soak(args: argparse.Namespace, suite: Suite, plans: Sequence[Plan],
+          stages: Sequence[Stage]) -> Iterator[StageResult]:
+    cases = [case for stage in stages for case in stage.cases
+             if args.case or case.random or stage.name in SOAKED_STAGES]
+    totals = {case: CaseResult(case) for case in cases}
+    deadline = time.monotonic() + args.soak
+    while time.monotonic() < deadline and not any(each.trial for each in totals.values()):
+        plans = [replace(each, seed=each.seed + 1009, effort=replace(
+            each.effort, scenarios=SOAK_RUNS, races=2 * SOAK_RUNS, repeats=1,
+            percent=args.effort or min(each.effort.percent, 30))) for each in plans]
+        for result in suite.run(plans, cases):
+            totals[result.case] = replace(result, runs=result.runs + totals[result.case].runs)
+    yield StageResult(Stage("soak", "random and threaded cases, again and again", cases),
+                      list(totals.values()))
+
+
+def _play(args: argparse.Namespace, subject: Subject, chosen: Plan) -> int:
+    options = chosen.options
+    if len(chosen.thread_models) == 1:
+        options = f"threads={chosen.thread_models[0]},{options}".rstrip(",")
+    reports = []
+    for path in args.scenarios:
+        verdict = subject.run([subject.scenario, path], options, chosen.effort.patience)
+        if verdict.status == "refused":
+            raise UsageError(verdict.message.removeprefix("scenario: "))
+        reports.append({"file": str(path), "status": verdict.status, "message": verdict.message})
+        if not args.json:
+            detail = verdict.message.replace(f"{path}:", "line ")
+            print(*verdict.output.splitlines(),
+                  f"{path}: {verdict.status}" + (f": {detail}" if detail else ""), sep="\n")
+    failed = any(report["status"] not in ("passed", "skipped") for report in reports)
+    if args.json:
+        print(json.dumps({"version": score.FORMAT_VERSION, "collector": subject.collector.name,
+                          "status": "failed" if failed else "passed", "scenarios": reports}))
+    return int(failed)

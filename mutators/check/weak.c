@@ -1,0 +1,208 @@
+/* Stage 6. Ephemerons, finalizers, and the order between them (rule 4). */
+#include "check.h"
+#include "support/clock.h"
+
+static gc_ref ephemeron(gc_mutator *m, gc_ref key, gc_ref value) {
+    gc_ref obj = gc_ephemeron_new(m, 200, key, value);
+    REQUIRE(obj, "an ephemeron did not fit, although little is reachable");
+    return obj;
+}
+
+static bool is_cleared(gc_mutator *m, gc_ref e) {
+    return !gc_ephemeron_key(m, e) && !gc_ephemeron_value(m, e);
+}
+
+static void ephemerons(trial *t) {
+    enum { KEY, VALUE, OF_KEY, OF_IMMEDIATE, OF_NULL, ROOT_COUNT };
+    gc_mutator *m = open_heap(t, "heap=4M");
+    ROOTS(m, r, ROOT_COUNT);
+    r[KEY] = node(m, 1);
+    r[VALUE] = node(m, 2);
+    gc_store(m, r[VALUE], 0, r[KEY]);
+    r[OF_KEY] = ephemeron(m, r[KEY], r[VALUE]);
+    r[OF_NULL] = ephemeron(m, NULL, r[VALUE]);
+    r[VALUE] = node(m, 3);
+    r[OF_IMMEDIATE] = ephemeron(m, immediate(5), r[VALUE]);
+    r[VALUE] = NULL;
+    shake(m);
+    REQUIRE(gc_tag(r[OF_KEY]) == 200 && !gc_ref_count(r[OF_KEY]) && !gc_byte_count(r[OF_KEY]),
+            "an ephemeron must keep its tag, and report no slots or bytes");
+    REQUIRE(gc_ephemeron_key(m, r[OF_KEY]) == r[KEY], "a live key was cleared or not forwarded");
+    require_node(gc_ephemeron_value(m, r[OF_KEY]), 2, "the value of a live key");
+    REQUIRE(is_cleared(m, r[OF_NULL]), "an ephemeron with a NULL key has a value");
+
+    r[KEY] = NULL;
+    require_live(m, 4, "once a key is reachable only from its own value");
+    REQUIRE(gc_ephemeron_key(m, r[OF_IMMEDIATE]) == immediate(5), "an immediate key died");
+    require_node(gc_ephemeron_value(m, r[OF_IMMEDIATE]), 3, "the value of an immediate key");
+    if (!GC_PRECISE) return;
+    REQUIRE(is_cleared(m, r[OF_KEY]), "the key died, but its ephemeron was not cleared");
+    REQUIRE(gc_get_stats(m).live_bytes == 3 * 24 + NODE_BYTES, "an ephemeron counts as 24 bytes");
+}
+
+/* Each link's value is the next link's key. Returns the processor time of one collection. */
+static uint64_t collect_chain(gc_mutator *m, size_t length, bool weak, bool backward) {
+    enum { TABLE, FIRST_KEY, KEY, NEXT_KEY, ROOT_COUNT };
+    ROOTS(m, r, ROOT_COUNT);
+    r[TABLE] = node_sized(m, 0, length, 8);
+    r[FIRST_KEY] = r[KEY] = node(m, 0);
+    for (size_t i = 0; i < length; i++, r[KEY] = r[NEXT_KEY]) {
+        r[NEXT_KEY] = node(m, i + 1);
+        gc_ref link = weak ? ephemeron(m, r[KEY], r[NEXT_KEY]) : node(m, 0);
+        if (!weak) gc_init(m, link, 0, r[NEXT_KEY]);
+        gc_store(m, r[TABLE], backward ? length - 1 - i : i, link);
+    }
+    r[KEY] = r[NEXT_KEY] = NULL;
+    uint64_t start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    require_live(m, 2 * length + 2, "in a chain of ephemerons");
+    uint64_t spent = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start;
+    if (!weak) return spent;
+    require_node(gc_ephemeron_value(m, gc_load(m, r[TABLE], backward ? 0 : length - 1)), length,
+                 "the last value in a chain of ephemerons");
+    r[FIRST_KEY] = NULL;
+    require_live(m, length + 1, "once the first key of a chain of ephemerons is dropped");
+    return spent;
+}
+
+/* Quadratic tracing takes thousands of times as long as the strong graph, so the margin is wide. */
+static void ephemeron_chains(trial *t) {
+    size_t length = 30000 + scaled(t, 70000);
+    gc_mutator *m = open_heap(t, "heap=64M");
+    uint64_t allowed = 100 * collect_chain(m, length, false, false) + 250 * MILLISECOND;
+    for (int backward = 0; backward < 2; backward++) {
+        uint64_t spent = collect_chain(m, length, true, backward);
+        REQUIRE(spent < allowed, "a chain of %zu ephemerons took %" PRIu64 " ms: not linear time",
+                length, spent / MILLISECOND);
+    }
+}
+
+typedef struct {
+    atomic_size_t runs;
+    gc_root *refuge;
+} ledger;
+
+static void count_run(gc_mutator *m, gc_ref obj, void *data) {
+    (void)m, (void)obj;
+    ((ledger *)data)->runs++;
+}
+
+/* The node's child was stored after the registration. */
+static void inspect_and_allocate(gc_mutator *m, gc_ref obj, void *data) {
+    ROOTS(m, r, 1);
+    r[0] = obj;
+    churn(m, KIB);
+    if (((ledger *)data)->runs++ % 64 == 0) gc_collect(m, GC_MINOR);
+    require_node(r[0], 1, "an object being finalized");
+    require_node(gc_load(m, r[0], 0), 2, "the child of an object being finalized");
+}
+
+static void resurrect(gc_mutator *m, gc_ref obj, void *data) {
+    ledger *l = data;
+    gc_root_set(m, l->refuge, obj);
+    l->runs++;
+}
+
+static void require_runs(gc_mutator *m, gc_collection kind, ledger *l, size_t runs,
+                         const char *when) {
+    gc_collect(m, kind);
+    gc_await_finalizers(m);
+    REQUIRE(GC_PRECISE ? l->runs == runs : l->runs <= runs,
+            "%s, %zu finalizers should have run, but %zu did", when, runs, (size_t)l->runs);
+}
+
+static void finalizers(trial *t) {
+    ledger l = {0};
+    {
+        gc_mutator *m = open_heap(t, "heap=4M");
+        ROOTS(m, r, 200);
+        for (size_t i = 0; i < COUNT(r); i++) {
+            r[i] = i % 50 ? node(m, 1) : node_sized(m, 1, 2, 10000);
+            gc_finalize(m, r[i], inspect_and_allocate, &l, false);
+            if (i % 2) gc_finalize(m, r[i], count_run, &l, false);
+            gc_ref child = node(m, 2);
+            gc_store(m, r[i], 0, child);
+        }
+        shake(m);
+        require_runs(m, GC_FULL, &l, 0, "while every object is reachable");
+        memset(r, 0, sizeof r / 2);
+        require_runs(m, GC_FULL, &l, 150, "once half are dropped");
+        require_runs(m, GC_FULL, &l, 150, "after another collection");
+        require_live(m, 200, "after the finalizers of half have run");
+    }
+    close_heap(t);
+    REQUIRE(l.runs <= 150, "destroying the heap ran finalizers");
+}
+
+static void resurrection(trial *t) {
+    enum { OBJECT, KEY, WEAK, PART, ROOT_COUNT };
+    gc_mutator *m = open_heap(t, "heap=4M");
+    ROOTS(m, r, ROOT_COUNT);
+    ledger l = {.refuge = gc_root_new(m, NULL)};
+    r[OBJECT] = node(m, 1);
+    r[KEY] = node(m, 2);
+    r[WEAK] = ephemeron(m, r[OBJECT], NULL);
+    r[PART] = node(m, 3);
+    r[PART] = ephemeron(m, r[KEY], r[PART]);
+    gc_store(m, r[OBJECT], 0, r[PART]);
+    r[PART] = ephemeron(m, r[OBJECT], r[KEY]);
+    gc_store(m, r[OBJECT], 1, r[PART]);
+    gc_finalize(m, r[OBJECT], resurrect, &l, false);
+    r[OBJECT] = r[PART] = NULL;
+    require_runs(m, GC_FULL, &l, 1, "once the object is dropped");
+    shake(m);
+
+    gc_ref risen = gc_root_get(m, l.refuge);
+    require_node(risen, 1, "a resurrected object");
+    REQUIRE(is_cleared(m, r[WEAK]), "a weak reference to a finalized object was not cleared");
+    REQUIRE(is_cleared(m, gc_load(m, risen, 1)),
+            "an ephemeron reached only through finalization kept its dead key");
+    require_node(gc_ephemeron_value(m, gc_load(m, risen, 0)), 3,
+                 "the value of a live key, in an ephemeron reached only through finalization,");
+    gc_root_release(m, l.refuge);
+    require_runs(m, GC_FULL, &l, 1, "once a resurrected object dies again");
+    require_live(m, 2, "once a resurrected object dies again");
+}
+
+static void timely(trial *t) {
+    enum { FIRST, SECOND, LIST, ROOT_COUNT };
+    gc_mutator *m = open_heap(t, "heap=4M");
+    ROOTS(m, r, ROOT_COUNT);
+    ledger l = {0};
+    gc_collect(m, GC_TIMELY);
+    REQUIRE(!gc_get_stats(m).collections, "GC_TIMELY collected with no timely object registered");
+    make_list(m, &r[LIST], 1000);
+    for (size_t i = FIRST; i <= SECOND; i++) {
+        r[i] = node(m, i);
+        gc_finalize(m, r[i], count_run, &l, true);
+    }
+    /* A lazy run stops marking early here. It must neither sweep nor leave its marks behind. */
+    require_runs(m, GC_TIMELY, &l, 0, "while the timely objects are reachable");
+    churn(m, 64 * KIB);
+    require_list(m, r[LIST], 1000, "a node that a lazy run had not marked");
+    r[FIRST] = NULL;
+    require_runs(m, GC_TIMELY, &l, 1, "once a timely object is dropped");
+    require_runs(m, GC_TIMELY, &l, 1, "while the other timely object is reachable");
+    require_live(m, 1001, "after a lazy run");
+    r[SECOND] = NULL;
+    require_runs(m, GC_TIMELY, &l, 2, "once an old timely object is dropped");
+    require_list(m, r[LIST], 1000, "a node that a lazy run had not marked");
+
+    gc_collect(m, GC_FULL);
+    uint64_t collections = gc_get_stats(m).collections;
+    gc_collect(m, GC_TIMELY);
+    REQUIRE(gc_get_stats(m).collections == collections,
+            "GC_TIMELY collected after the last timely object had died");
+}
+
+const check_case weak_cases[] = {
+    {"random-weak", random_weak, RANDOM | SCENARIO | NEEDS_EPHEMERONS | NEEDS_FINALIZERS,
+     "random ephemerons and finalizers"},
+    {"ephemerons", ephemerons, NEEDS_EPHEMERONS, "a value lives exactly as long as its key"},
+    {"ephemeron-chains", ephemeron_chains, NEEDS_EPHEMERONS | NEEDS_PRECISION | HEAVY,
+     "a chain in either order takes linear time"},
+    {"finalizers", finalizers, NEEDS_FINALIZERS, "once a registration, and free to allocate"},
+    {"resurrection", resurrection, NEEDS_EPHEMERONS | NEEDS_FINALIZERS | NEEDS_PRECISION,
+     "weak references clear before finalizers run"},
+    {"timely", timely, NEEDS_FINALIZERS | NEEDS_PRECISION, "GC_TIMELY, and what a lazy run leaves"},
+    {0},
+};
