@@ -54,13 +54,13 @@ def compare(old: Study, new: Study, threshold: float) -> Comparison:
         changes += [change for change, real in zip(scope, rejected) if real]
     outcomes = [(key, old.cells[key].status, new.cells[key].status) for key in shared
                 if old.cells[key].status != new.cells[key].status]
-    warnings = [f"{workload} has other parameters in the two folders, and is left out"
+    warnings = [f"{workload} has other parameters or files in the two folders, and is left out"
                 for workload in altered] + _warnings(old, new, shared)
     return Comparison(shared, sum(map(len, scopes)), _without_echoes(changes), outcomes, warnings)
 
 
 def _settings(study: Study, workload: str) -> list[object]:
-    return [study.workloads[workload].get(key) for key in ("parameters", "arguments")]
+    return [study.workloads[workload].get(key) for key in ("parameters", "args", "file_digests")]
 
 
 def _candidates(old: Study, new: Study, keys: list[Key]) -> list[list[Change]]:

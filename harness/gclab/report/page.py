@@ -7,7 +7,7 @@ import jinja2
 
 from gclab.analysis import metrics
 from gclab.analysis.overhead import LowerBound
-from gclab.analysis.study import FAULTS, Study
+from gclab.analysis.study import FAULTS
 from gclab.report import resources, responsiveness, tables, text, throughput
 from gclab.report.cautions import warnings_about
 from gclab.report.charts import Charts

@@ -15,7 +15,7 @@ from gclab.analysis.study import Contender, Study
 PLUS, CROSS, STAR, SQUARE, CIRCLE, TRIANGLE, NABLA, DIAMOND, PENTAGON = 1, 2, 3, 5, 7, 9, 11, 13, 15
 MARKERS = range(PLUS, PENTAGON + 1)
 SOLID = 1
-DASHES = 5
+BROKEN = (2, 4, 5, 3)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def variant(base: Style, index: int, taken_markers: set[int]) -> Style:
     free = [marker for marker in (twin, *reversed(MARKERS)) if marker not in taken_markers]
     channels = bytes.fromhex(base.colour[1:])
     towards = 0 if index % 2 and max(channels) > 0x90 else 255
-    weight = min(0.25 + 0.1 * index, 0.6)
+    weight = min(0.2 + 0.15 * ((index + 1) // 2), 0.6)
     colour = bytes(round(each + (towards - each) * weight) for each in channels)
     return replace(base, colour="#" + colour.hex(), marker=free[0] if free else twin,
-                   dash=SOLID + 1 + (index - 1) % (DASHES - 1))
+                   dash=BROKEN[(index - 1) % len(BROKEN)])

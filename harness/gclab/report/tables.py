@@ -111,7 +111,7 @@ def variants(study: Study) -> Table:
     """Pairs of lock workloads that differ in one parameter, such as monitors and mutexes."""
     def differ_once(first: str, second: str) -> bool:
         one, other = study.parameters(first), study.parameters(second)
-        return sum(one.get(key) != other.get(key) for key in one | other) == 1
+        return len([key for key in one | other if one.get(key) != other.get(key)]) == 1
 
     def entry(pair: tuple[str, str], mutators: int) -> Entry:
         cells = [study.cell(Case(label, mutators), study.reference) for label in pair]
