@@ -1,0 +1,5 @@
+(define-syntax m (syntax-rules (in) ((_ (a b ...) ... in #(c)) (list (+ a b ...) ... 'c))))
+(import (rename (only (scheme base) car) (car head)))
+(define-record-type p (make-p x) p? (x p-x set-p-x!))
+(define (f a . r) (define (g) (set! a (m (1 2) in #(z)))) (let l ((i 0)) (if (< i a) (l (+ i 1)) `(,(g)))))
+(guard (e (#f 1)) (do ((i 0 (f i))) ((or i (p-x i)) (case i ((1) => head) (else 2)))))
