@@ -34,7 +34,7 @@ lint-includes:
 lint-exports: libraries
 	@nm --defined-only --extern-only --print-file-name \
 		$(foreach name,$(COLLECTORS),$(LIBRARY_$(name))) \
-		| awk '$$NF !~ /^gc_/ { print $$1, "exports", $$NF; bad = 1 } END { exit bad || !NR }'
+		| awk 'NF == 3 && $$NF !~ /^gc_/ { print $$1, "exports", $$NF; bad = 1 } END { exit bad || !NR }'
 
 # Users compile the headers with warnings of their own, so these are stricter than ours.
 HEADER_COMPILERS := 'gcc -xc -std=c11' 'clang -xc -std=c11' \

@@ -7,9 +7,9 @@ CROSS_COLLECTORS = $(foreach name,$(COLLECTORS),$(if $(wildcard collectors/$(nam
 
 for_each_collector = $(foreach name,$(COLLECTORS),$(addprefix $(OUT)/$(name)/,$(1)))
 NEEDED_BY_harness = $(call for_each_collector,flags $(PROGRAMS:%=bin/%))
-NEEDED_BY_check = $(call for_each_collector,bin/check bin/describe)
+NEEDED_BY_check = $(call for_each_collector,bin/check bin/scenario bin/describe)
 NEEDED_BY_unit = $(call for_each_collector,test/unit test/compat test/checked)
-NEEDED_BY_cross = $(call for_each_collector,test/compat bin/check)
+NEEDED_BY_cross = $(call for_each_collector,test/compat bin/check bin/describe)
 
 .PHONY: test test-sanitizers cross-check models-long
 

@@ -15,7 +15,6 @@ from pathlib import Path
 
 import models
 
-THREAD_MODELS = ("native", "combined", "user")
 # What the calling make and the user's shell would otherwise impose on every test.
 UNINHERITED = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "WERROR", "GCLAB_OPTIONS")
 
@@ -48,7 +47,7 @@ class Job:
 def unit_jobs(args: argparse.Namespace) -> Iterator[Job]:
     for name in args.collectors:
         for program in ("unit", "compat", "checked"):
-            yield Job(f"{program} {name}", [*args.emulator, f"{args.out}/{name}/test/{program}"],
+            yield Job(f"{program} {name}", [f"{args.out}/{name}/test/{program}"],
                       count_cmocka if program != "compat" else count_summary)
 
 
@@ -65,16 +64,16 @@ def check_jobs(args: argparse.Namespace) -> Iterator[Job]:
 
 
 def sanitizer_jobs(args: argparse.Namespace) -> Iterator[Job]:
-    for index, name in enumerate(args.collectors):
-        for turn, variant in enumerate(("asan", "tsan"), start=index):
-            threads = THREAD_MODELS[turn % len(THREAD_MODELS)]
-            yield Job(f"check {name} {variant} {threads}",
-                      ["./gclab", "check", name, "--quick", "--variant", variant,
-                       "--gc", f"threads={threads}"])
+    for name in args.collectors:
+        for variant in ("asan", "tsan"):
+            yield Job(f"check {name} {variant}", ["./gclab", "check", name, "--quick",
+                                                  "--variant", variant, "--threads", "mixed"])
 
 
 def cross_jobs(args: argparse.Namespace) -> Iterator[Job]:
     for name in args.collectors:
+        yield Job(f"check {name} emulated", [sys.executable, "tests/tools/emulated.py",
+                                             f"{args.out}/{name}/bin", *args.emulator])
         yield Job(f"compat {name} emulated", [*args.emulator, f"{args.out}/{name}/test/compat"])
 
 
