@@ -184,7 +184,8 @@ static void run_burst(shard *s) {
     }
     end_burst(s);
     time->mutations_owed += given.mutation * (double)given.burst;
-    for (; time->mutations_owed >= 1; time->mutations_owed--) {
+    for (uint64_t due = (uint64_t)time->mutations_owed; due; due--) {
+        time->mutations_owed--;
         mutate(s);
         gc_safepoint(s->m);
     }
