@@ -46,7 +46,8 @@ typedef struct {
     size_t global_size, local_size;
     const gc_option *options; /* read into gc_global(heap) before `create`; ends with {0} */
 
-    /* False if the system refuses memory. `destroy` follows either way. */
+    /* False if the system refuses memory or, with errno EBUSY, if there cannot be another heap.
+       `destroy` follows either way. */
     bool (*create)(gc_heap *heap);
     void (*destroy)(gc_heap *heap);
     /* The object, zeroed, or NULL if the budget has no room. Threads call this at the same time.

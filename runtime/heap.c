@@ -43,7 +43,11 @@ gc_heap *gc_heap_create(const char *options, char *error, size_t error_size) {
         return NULL;
     }
     bool has_parts = create_parts(heap);
-    if (!has_parts || !gc_collector.create(heap)) {
+    errno = 0;
+    bool created = has_parts && gc_collector.create(heap);
+    if (!created && errno == EBUSY) {
+        snprintf(error, error_size, "%s allows one heap at a time", gc_collector.name);
+    } else if (!created) {
         snprintf(error, error_size, "heap=%zu: %s cannot get the memory for such a heap",
                  heap->settings.heap, gc_collector.name);
     } else if (!gc_events_open(heap)) {

@@ -14,6 +14,7 @@
 
 #include "runtime/heap.h"
 
+#include <errno.h>
 #include <semaphore.h>
 
 /* libgc keeps a header of about 330 bytes, mostly mark bytes, for each block of 4 KiB. */
@@ -190,7 +191,10 @@ static bool start_libgc(void) {
 static bool create(gc_heap *heap) {
     libgc *state = gc_global(heap), *nobody = NULL;
     state->heap = heap;
-    if (!atomic_compare_exchange_strong(&process.owner, &nobody, state)) return false;
+    if (!atomic_compare_exchange_strong(&process.owner, &nobody, state)) {
+        errno = EBUSY;
+        return false;
+    }
     return (GC_is_init_called() || start_libgc()) && fit_to_budget(state);
 }
 

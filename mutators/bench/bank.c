@@ -16,7 +16,7 @@ static struct {
 } given;
 
 static const parameter parameters[] = {
-    WHOLE(transfers, "2000000", 0, PLENTY, "transfers in all"),
+    WHOLE(transfers, "1500000", 0, PLENTY, "transfers in all"),
     WHOLE(accounts, "20000", HOT_ACCOUNTS, 1e9, "accounts, each keeping about 700 bytes alive"),
     REAL(hot, "0.25", 0, 1, "fraction of payments that go to one of four busy accounts"),
     WHOLE(shift, "10000", 1, PLENTY, "transfers that a thread makes before it ends"),

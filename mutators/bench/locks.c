@@ -19,7 +19,7 @@ static const char *const patterns[] = {"contend", "handoff", NULL};
 static struct { uint64_t operations, locks, kind, pattern, record, generations, nest; } given;
 
 static const parameter parameters[] = {
-    WHOLE(operations, "10000000", 0, PLENTY, "critical sections; a hand-off counts as 100"),
+    WHOLE(operations, "20000000", 0, PLENTY, "critical sections; a hand-off counts as 100"),
     WHOLE(locks, "16", 1, 1e9, "locks that the threads choose from"),
     CHOICE(kind, "monitor", kinds, "monitor, or mutex (whose threads are always kernel threads)"),
     CHOICE(pattern, "contend", patterns, "contend, or handoff (two threads a mutator)"),

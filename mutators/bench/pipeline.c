@@ -12,7 +12,7 @@ enum { BATCH_LENGTH = 64, MAX_BODY_WORDS = 32, SLACK_BATCHES = 64 };
 static struct { uint64_t messages, backlog, stages; } given;
 
 static const parameter parameters[] = {
-    WHOLE(messages, "3000000", 0, PLENTY, "messages sent, in batches of 64"),
+    WHOLE(messages, "2000000", 0, PLENTY, "messages sent, in batches of 64"),
     WHOLE(backlog, "60000", 0, 1e10, "messages, of about 170 bytes, that stay in the queues"),
     WHOLE(stages, "3", 2, 16, "stages, each with one thread a mutator"),
     {0},

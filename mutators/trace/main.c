@@ -102,6 +102,7 @@ static program compile_file(const char *path) {
         if (error.line) usage_error("%s:%" PRIu64 ": %s", path, error.line, error.text);
         usage_error("%s: %s", path, error.text);
     }
+    if (compiled.step_count == 0) usage_error("%s: the trace allocates nothing", path);
     fclose(trace);
     return compiled;
 }

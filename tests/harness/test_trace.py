@@ -121,8 +121,9 @@ def test_memory_follows_the_live_set(tmp_path):
     ("a T1 O1 S8 N2\nw T1 P1 #2 O0\nw T1 P1 #0 O0", "2: object 1 has 2 slots, so no #2"),
     ("a T1 O1 S8 N0\n+ T1 O1\na T1 O1 S8 N0",
      "3: object 1 is allocated while it is already a root"),
+    ("% only a comment", " the trace allocates nothing"),
     ("%" + "x" * 5000, "1: the line is longer than 4096 bytes"),
     ("a T1 O1 S8 N0".encode("utf-16"), "1: a NUL byte: this is not UTF-8 text (is it UTF-16?)"),
-], ids=range(13))
+], ids=range(14))
 def test_a_bad_trace_gets_its_line_and_the_cause(text, message, tmp_path):
     assert replay(tmp_path, text, status=2).err == f"{tmp_path}/test.trace:{message}\n"
