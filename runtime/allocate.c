@@ -49,6 +49,7 @@ gc_ref gc_refill_buffer(gc_mutator *m, char *start, char *end, const gc_request 
 void gc_flush(gc_mutator *m) {
     if (gc_collector.flush) gc_collector.flush(m);
     set_buffer(m, NULL, NULL);
+    gc_note_flushed(m);
     __atomic_store_n(&m->limit, NULL, __ATOMIC_RELAXED);
 }
 
@@ -134,7 +135,8 @@ gc_ref gc_allocate(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes, uint32
         watch_allocation(m, &request);
     }
     size_t room = (size_t)(gc_thread_of(m)->buffer.end - m->cursor);
-    if (request.size <= room && gc_is_ordinary(&request)) return take_from_buffer(m, &request);
+    if (gc_is_ordinary(&request) && (request.size <= room || gc_take_spare_buffer(m, request.size)))
+        return take_from_buffer(m, &request);
     return gc_obtain(m, &request, try_object);
 }
 

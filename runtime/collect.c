@@ -34,7 +34,7 @@ void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle) {
     cycle->heap = heap;
     cycle->timer.thread = id;
     gc_log_heap(heap, "before");
-    GC_EACH_THREAD(thread, heap) gc_flush(&thread->mutator);
+    gc_flush_all(heap);
 
     gc_snapshot *before = gc_verify_before(heap);
     gc_collector.collect(heap, cycle);

@@ -61,6 +61,9 @@ typedef struct {
     /* Gives back all that the thread holds. Called for it before a collection, and by it, while
        others run, when it ends or goes to sleep. */
     void (*flush)(gc_mutator *m);
+    /* `flush` leaves the bump buffer alone, so the runtime may pass the rest of it to another
+       thread, as it does when there is no `flush`. gc_flush_all takes such spares back. */
+    bool shares_buffers;
 
     /* ---- For collectors that work between the program's steps ---- */
     /* A safepoint before each slow allocation, where it may do work or stop the world. */

@@ -56,7 +56,9 @@ void gc_describe(FILE *out) {
     if (gc_supports(GC_FEATURE_EPHEMERONS)) *feature++ = "ephemerons";
     if (gc_supports(GC_FEATURE_FINALIZERS)) *feature = "finalizers";
     write_list(out, "features", features);
-    write_list(out, "thread_models", (const char *[]){"native", NULL});
+    const char *const native_only[] = {gc_thread_models[GC_THREADS_NATIVE], NULL};
+    write_list(out, "thread_models",
+               gc_collector.native_threads_only ? native_only : gc_thread_models);
     write_list(out, "phases", gc_collector.phases);
 
     fputs(", \"options\": [", out);

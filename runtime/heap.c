@@ -15,6 +15,8 @@ static bool create_parts(gc_heap *heap) {
     gc_chunks_init(&heap->chunks, &heap->budget, &heap->pages);
     gc_fixed_init(&heap->fixed);
     gc_world_init(&heap->world);
+    gc_stacks_init(&heap->stacks);
+    gc_spare_buffers_init(&heap->buffers);
     gc_roots_init(&heap->roots);
     gc_weak_init(&heap->weak);
     bool reserved = gc_monitors_init(&heap->monitors);
@@ -28,6 +30,8 @@ static void destroy_parts(gc_heap *heap) {
     gc_check_free_finalizers(heap->checked_finalizers);
     gc_weak_destroy(&heap->weak);
     gc_roots_destroy(&heap->roots);
+    gc_spare_buffers_destroy(&heap->buffers);
+    gc_stacks_destroy(&heap->stacks);
     gc_world_destroy(&heap->world);
     gc_budget_destroy(&heap->budget);
     free_heap(heap);
@@ -50,11 +54,15 @@ gc_heap *gc_heap_create(const char *options, char *error, size_t error_size) {
     } else if (!created) {
         snprintf(error, error_size, "heap=%zu: %s cannot get the memory for such a heap",
                  heap->settings.heap, gc_collector.name);
+    } else if (!gc_scheduler_create(heap)) {
+        snprintf(error, error_size, "threads=%s: cannot start the scheduler: %s",
+                 gc_thread_models[heap->settings.threads], strerror(errno));
     } else if (!gc_events_open(heap)) {
         snprintf(error, error_size, "events=%s: %s", heap->settings.events, strerror(errno));
     } else {
         return heap;
     }
+    gc_scheduler_destroy(heap);
     if (has_parts) gc_collector.destroy(heap);
     destroy_parts(heap);
     return NULL;
@@ -64,6 +72,7 @@ void gc_heap_destroy(gc_heap *heap) {
     if (!heap) return;
     gc_finalizers_stop(heap);
     gc_await_last_thread(heap);
+    gc_scheduler_destroy(heap);
     gc_events_end(heap);
     gc_collector.destroy(heap);
     gc_events_close(heap);

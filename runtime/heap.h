@@ -31,6 +31,9 @@ struct gc_heap {
     gc_fixed_memory fixed;
 
     gc_world world;
+    gc_scheduler *scheduler; /* NULL when every thread is a kernel thread */
+    gc_stacks stacks;
+    gc_spare_buffers buffers;
     gc_monitors monitors;
     gc_roots roots;
     gc_weak weak;

@@ -40,11 +40,12 @@ const char *gc_format_size(size_t bytes, char buffer[32]);
 
 /* ---- The runtime's own ---- */
 
-typedef enum { GC_THREADS_NATIVE } gc_thread_model;
+typedef enum { GC_THREADS_NATIVE, GC_THREADS_USER, GC_THREADS_COMBINED } gc_thread_model;
+extern const char *const gc_thread_models[]; /* their names; ends with NULL */
 
 typedef struct {
     size_t heap, initial_heap;
-    size_t threads, stack;
+    size_t threads, cpus, stack;
     size_t workers, worklist;
     size_t stress, verify, profile;
     char *events;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -49,8 +50,11 @@ uint64_t gc_deadline(uint64_t timeout_ns) {
     return deadline;
 }
 
-/* Copies the first line of the file that starts with `prefix`, less the prefix. */
-static bool read_line(const char *path, const char *prefix, char *out, size_t size) {
+struct timespec gc_timespec(uint64_t ns) {
+    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+bool gc_read_line(const char *path, const char *prefix, char *out, size_t size) {
     FILE *file = fopen(path, "re");
     if (!file) return false;
     char line[CGROUP_PATH_MAX];
@@ -66,11 +70,11 @@ static bool read_line(const char *path, const char *prefix, char *out, size_t si
 static size_t cgroup_quota(void) {
     char group[CGROUP_PATH_MAX], path[2 * CGROUP_PATH_MAX], text[64];
     size_t processors = SIZE_MAX;
-    if (!read_line("/proc/self/cgroup", "0::", group, sizeof group)) return processors;
+    if (!gc_read_line("/proc/self/cgroup", "0::", group, sizeof group)) return processors;
     for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
         *end = '\0';
         snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpu.max", group);
-        if (!read_line(path, "", text, sizeof text)) continue;
+        if (!gc_read_line(path, "", text, sizeof text)) continue;
         char *rest;
         size_t quota = strtoul(text, &rest, 10), period = strtoul(rest, NULL, 10);
         if (quota && period) processors = gc_min(processors, (quota + period - 1) / period);
@@ -119,7 +123,7 @@ void gc_decommit(void *start, size_t bytes) {
 }
 
 bool gc_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline) {
-    struct timespec until = {(time_t)(deadline / NS_PER_SECOND), (long)(deadline % NS_PER_SECOND)};
+    struct timespec until = gc_timespec(deadline);
     long result = syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value,
                           deadline == UINT64_MAX ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
     return result == 0 || errno != ETIMEDOUT;
@@ -127,4 +131,12 @@ bool gc_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline) {
 
 void gc_futex_wake(_Atomic uint32_t *word, int sleepers) {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, sleepers, NULL, NULL, 0);
+}
+
+bool gc_poll_until(struct pollfd *wanted, size_t count, uint64_t deadline) {
+    for (;;) {
+        struct timespec left = gc_timespec(deadline - gc_min(deadline, gc_now()));
+        int ready = ppoll(wanted, count, deadline == UINT64_MAX ? NULL : &left, NULL);
+        if (ready >= 0 || errno != EINTR) return ready != 0;
+    }
 }

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define GC_KIB ((size_t)1 << 10)
 #define GC_MIB ((size_t)1 << 20)
@@ -38,9 +39,12 @@ void *gc_must_calloc(size_t count, size_t size);
 
 uint64_t gc_now(void); /* monotonic nanoseconds */
 uint64_t gc_deadline(uint64_t timeout_ns);
+struct timespec gc_timespec(uint64_t ns);
 uint64_t gc_thread_cpu_time(void);
 uint64_t gc_process_cpu_time(void);
 
+/* Copies the first line of the file that starts with `prefix`, less the prefix. */
+bool gc_read_line(const char *path, const char *prefix, char *out, size_t size);
 /* Respects the affinity mask and the cgroup's quota. */
 unsigned gc_usable_processors(void);
 size_t gc_physical_memory(void);
@@ -55,5 +59,8 @@ void gc_decommit(void *start, size_t bytes);
 /* Sleeps while `*word` is `value`, and may return early. False once the deadline has passed. */
 bool gc_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline);
 void gc_futex_wake(_Atomic uint32_t *word, int sleepers);
+struct pollfd;
+/* False if the deadline passes before any descriptor is ready. */
+bool gc_poll_until(struct pollfd *wanted, size_t count, uint64_t deadline);
 
 #endif

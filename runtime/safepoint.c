@@ -1,7 +1,5 @@
 #include "runtime/heap.h"
 
-#include <errno.h>
-
 void gc_world_init(gc_world *world) {
     pthread_mutex_init(&world->lock, NULL);
     pthread_cond_init(&world->all_stopped, NULL);
@@ -25,6 +23,11 @@ uint64_t gc_signal(gc_mutator *m, uint64_t signal) {
 
 static void clear_signals(gc_mutator *m, uint64_t signals) {
     __atomic_fetch_and(&m->signals, ~signals, __ATOMIC_SEQ_CST);
+}
+
+void gc_renew_slice(gc_mutator *m) {
+    if (__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_SLICE)
+        clear_signals(m, GC_SIGNAL_SLICE);
 }
 
 /* ---- The threads that are stopped ---- */
@@ -62,6 +65,7 @@ void gc_unblock(gc_mutator *m) {
 }
 
 void gc_safepoint_slow(gc_mutator *m) {
+    if (__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_SLICE) gc_yield(m);
     if (!(__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_STOP)) return;
     uint64_t start = gc_event_clock(gc_heap_of(m));
     gc_thread_of(m)->awaits_resume = true;
@@ -86,14 +90,6 @@ void gc_publish_holding(gc_mutator *m, gc_ref *refs, size_t count) {
 void gc_publish(gc_mutator *m) {
     gc_safepoint(m);
     if (gc_collector.publish) gc_collector.publish(m);
-}
-
-void gc_blocking_begin(gc_mutator *m) { gc_block(m); }
-
-int gc_blocking_end(gc_mutator *m) {
-    int error = errno;
-    gc_unblock(m);
-    return errno = error;
 }
 
 /* ---- The thread that stops them ---- */

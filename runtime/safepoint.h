@@ -16,6 +16,7 @@ enum {
     GC_SIGNAL_STOP = 1,
     GC_SIGNAL_BLOCKED = 2,
     GC_SIGNAL_WATCH_ALLOCATION = 4, /* permanent: `stress` and `profile` see every allocation */
+    GC_SIGNAL_SLICE = 256,          /* a local thread's time slice is over */
 };
 
 typedef struct {
@@ -33,6 +34,9 @@ void gc_world_destroy(gc_world *world);
 
 /* Makes the thread's next safepoint or allocation take its slow path. Returns the old signals. */
 uint64_t gc_signal(gc_mutator *m, uint64_t signal);
+
+/* For a local thread that is about to run: takes back a GC_SIGNAL_SLICE. */
+void gc_renew_slice(gc_mutator *m);
 
 /* False if another thread stopped the world first; that stop is then over, and may have done what
    this one was for. A safepoint either way. */

@@ -5,15 +5,23 @@
 #define FIRST_GROWING_HEAP (8 * GC_MIB)
 #define SMALLEST_HEAP (64 * GC_KIB)
 
+const char *const gc_thread_models[] = {"native", "user", "combined", NULL};
+
 const gc_option gc_runtime_options[] = {
     {"heap", GC_OPTION_SIZE, SETTING(heap), "auto",
      "the limit on all that the collector holds; alone, the heap has this size from the start",
      .least = SMALLEST_HEAP},
     {"initial-heap", GC_OPTION_SIZE, SETTING(initial_heap), "auto",
      "start at this size and grow toward the limit", .least = SMALLEST_HEAP},
-    {"threads", GC_OPTION_CHOICE, SETTING(threads), "native", "the thread model",
-     .choices = "native"},
-    {"stack", GC_OPTION_SIZE, SETTING(stack), "auto", "a spawned thread's stack",
+    {"threads", GC_OPTION_CHOICE, SETTING(threads), "native",
+     "a local thread is a kernel thread (native), or shares one CPU (user) or several (combined)",
+     .choices = "native|user|combined"},
+    {"cpus", GC_OPTION_COUNT, SETTING(cpus), "auto",
+     "local threads that run at once under threads=combined; by default one for each usable "
+     "processor",
+     .least = 1, .most = GC_MOST_CPUS},
+    {"stack", GC_OPTION_SIZE, SETTING(stack), "auto",
+     "a spawned thread's stack; by default 1M if it is user-level, else the system's",
      .least = 16 * GC_KIB},
     {"workers", GC_OPTION_COUNT, SETTING(workers), "auto",
      "the most threads that may collect at once; by default one for each usable processor",
@@ -46,6 +54,18 @@ static bool settle_heap_size(gc_settings *settings, char *error, size_t error_si
     return true;
 }
 
+static bool settle_threads(gc_heap *heap, char *error, size_t error_size) {
+    gc_settings *settings = &heap->settings;
+    if (settings->threads != GC_THREADS_NATIVE && gc_collector.native_threads_only) {
+        snprintf(error, error_size, "threads=%s: %s runs only with threads=native",
+                 gc_thread_models[settings->threads], gc_collector.name);
+        return false;
+    }
+    if (settings->threads == GC_THREADS_USER) settings->cpus = 1;
+    if (!settings->cpus) settings->cpus = gc_min(heap->processors, GC_MOST_CPUS);
+    return true;
+}
+
 bool gc_settings_read(gc_heap *heap, const char *text, char *error, size_t error_size) {
     gc_settings *settings = &heap->settings;
     gc_option_table tables[] = {{gc_runtime_options, settings},
@@ -56,7 +76,7 @@ bool gc_settings_read(gc_heap *heap, const char *text, char *error, size_t error
         !gc_options_parse(tables, 2, getenv("GCLAB_OPTIONS"), error, error_size))
         return false;
     if (!settings->workers) settings->workers = gc_min(heap->processors, 256);
-    return settle_heap_size(settings, error, error_size);
+    return settle_threads(heap, error, error_size) && settle_heap_size(settings, error, error_size);
 }
 
 void gc_settings_free(gc_settings *settings) { free(settings->events); }

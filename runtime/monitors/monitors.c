@@ -109,7 +109,8 @@ GC_INLINE void release(gc_heap *heap, gc_lock_record *own) {
 
 static void contend(gc_mutator *m, gc_lock_record *own) {
     gc_heap *heap = gc_heap_of(m);
-    for (int spins = heap->processors > 1 ? SPINS_BEFORE_QUEUEING : 0; spins > 0; spins--) {
+    for (int spins = gc_spinning_pays(gc_thread_of(m)) ? SPINS_BEFORE_QUEUEING : 0; spins > 0;
+         spins--) {
         gc_spin_hint();
         if (try_acquire(own, gc_state(own->object), GC_LOCKED)) return;
     }

@@ -1,52 +1,102 @@
-/* Parking, and the calls that give up the processor. */
+/* Parking, and the calls that give up the processor. Here kernel threads and fibers part ways. */
 #include "runtime/heap.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <poll.h>
 #include <sched.h>
 
-enum { AWAKE, ASLEEP, PERMITTED };
-enum { NS_PER_MS = 1000000 };
+enum { AWAKE, ASLEEP, PERMITTED, EXPIRED };
 
-static bool await_permit(_Atomic uint32_t *parking, uint64_t deadline) {
+static void step_aside(gc_mutator *m) {
+    gc_pass_buffer_on(m);
+    gc_block(m);
+}
+
+/* ---- Parking ---- */
+
+bool gc_fall_asleep(gc_thread *thread) {
     uint32_t awake = AWAKE;
-    if (atomic_compare_exchange_strong(parking, &awake, ASLEEP))
-        while (*parking == ASLEEP && gc_futex_wait(parking, ASLEEP, deadline)) continue;
-    return atomic_exchange(parking, AWAKE) == PERMITTED;
+    return atomic_compare_exchange_strong(&thread->parking, &awake, ASLEEP);
+}
+
+static void sleep_in_kernel(gc_thread *self, uint64_t deadline) {
+    if (!gc_fall_asleep(self)) return;
+    while (self->parking == ASLEEP && gc_futex_wait(&self->parking, ASLEEP, deadline)) continue;
+}
+
+static void sleep_as_fiber(gc_thread *self, uint64_t deadline) {
+    gc_scheduler *scheduler = self->heap->scheduler;
+    if (deadline != GC_FOREVER) gc_add_sleeper(scheduler, self->fiber, deadline);
+    gc_fiber_switch(self->fiber, GC_FIBER_PARKS);
+    if (deadline != GC_FOREVER) gc_remove_sleeper(scheduler, self->fiber);
+}
+
+/* Once a thread is permitted, nobody else writes the word until it parks again. */
+static bool take_permit(gc_thread *self) {
+    if (self->parking != PERMITTED) return atomic_exchange(&self->parking, AWAKE) == PERMITTED;
+    atomic_store_explicit(&self->parking, AWAKE, memory_order_relaxed);
+    return true;
 }
 
 bool gc_park(gc_mutator *m, uint64_t deadline) {
-    gc_block(m);
-    bool permitted = await_permit(&gc_thread_of(m)->parking, deadline);
+    gc_thread *self = gc_thread_of(m);
+    step_aside(m);
+    if (self->fiber)
+        sleep_as_fiber(self, deadline);
+    else
+        sleep_in_kernel(self, deadline);
+    bool permitted = take_permit(self);
     gc_unblock(m);
     return permitted;
 }
 
+/* Whoever ends the state ASLEEP makes the fiber ready, so that happens exactly once. */
 void gc_unpark(gc_thread *thread) {
-    if (atomic_exchange(&thread->parking, PERMITTED) == ASLEEP) gc_futex_wake(&thread->parking, 1);
+    gc_fiber *fiber = thread->fiber;
+    if (atomic_exchange(&thread->parking, PERMITTED) != ASLEEP) return;
+    if (fiber)
+        gc_fiber_ready(fiber);
+    else
+        gc_futex_wake(&thread->parking, 1);
 }
+
+void gc_expire(gc_thread *thread) {
+    uint32_t state = thread->parking;
+    while (state != PERMITTED && !atomic_compare_exchange_weak(&thread->parking, &state, EXPIRED))
+        continue;
+    if (state == ASLEEP) gc_fiber_ready(thread->fiber);
+}
+
+/* ---- The program's calls ---- */
 
 void gc_sleep(gc_mutator *m, uint64_t ns) { gc_park(m, gc_deadline(ns)); }
 
 void gc_yield(gc_mutator *m) {
-    gc_block(m);
-    sched_yield();
+    gc_fiber *fiber = gc_thread_of(m)->fiber;
+    step_aside(m);
+    if (fiber)
+        gc_fiber_switch(fiber, GC_FIBER_YIELDS);
+    else
+        sched_yield();
     gc_unblock(m);
 }
 
-static int milliseconds_until(uint64_t deadline) {
-    uint64_t now = gc_now();
-    return deadline <= now ? 0 : (int)gc_min((deadline - now - 1) / NS_PER_MS + 1, INT_MAX);
+void gc_blocking_begin(gc_mutator *m) {
+    gc_fiber *fiber = gc_thread_of(m)->fiber;
+    step_aside(m);
+    if (fiber) gc_hand_over_cpu(fiber);
 }
 
-gc_status gc_wait_fd(gc_mutator *m, int fd, short poll_events, uint64_t timeout_ns) {
-    struct pollfd wanted = {.fd = fd, .events = poll_events};
-    uint64_t deadline = gc_deadline(timeout_ns);
-    int ready;
-    gc_block(m);
-    do ready = poll(&wanted, 1, milliseconds_until(deadline));
-    while (ready < 0 ? errno == EINTR : ready == 0 && gc_now() < deadline);
+/* A compiler takes errno's address once for a whole function, and the kernel thread may change. */
+__attribute__((noinline)) static int set_errno(int error) { return errno = error; }
+
+int gc_blocking_end(gc_mutator *m) {
+    int error = errno;
+    gc_fiber *fiber = gc_thread_of(m)->fiber;
+    if (fiber) gc_regain_cpu(fiber);
     gc_unblock(m);
-    return ready ? GC_OK : GC_TIMED_OUT;
+    return set_errno(error);
+}
+
+bool gc_spinning_pays(const gc_thread *self) {
+    return self->heap->processors > 1 && !(self->fiber && self->heap->scheduler->cpu_count == 1);
 }

@@ -5,16 +5,21 @@
 #include "runtime/allocate.h"
 #include "runtime/checked/hooks.h"
 #include "runtime/monitors/records.h"
+#include "runtime/threads/buffers.h"
+#include "runtime/threads/scheduler.h"
 
 struct gc_thread {
     gc_heap *heap;
     gc_thread *next, **link_to_this; /* among the heap's threads */
     uint32_t id;
 
+    gc_fiber *fiber; /* NULL for a kernel thread */
     _Atomic uint32_t parking;
     _Atomic bool awaits_resume;
     gc_lock_pools locks;
     gc_buffer buffer;
+    bool keeps_buffer; /* while it waits */
+    uint64_t allocated_when_flushed;
     uint64_t allocations; /* counted only under `stress` */
     uint64_t request_start;
     gc_checked_thread *checked; /* NULL unless the program is compiled with GC_CHECKED */
@@ -38,6 +43,17 @@ static inline gc_thread *gc_thread_of(gc_mutator *m) {
  */
 bool gc_park(gc_mutator *m, uint64_t deadline);
 void gc_unpark(gc_thread *thread);
+
+/* False where the thread that this one waits for cannot be running meanwhile. */
+bool gc_spinning_pays(const gc_thread *self);
+
+/* ---- For the scheduler ---- */
+
+/* A parking thread's last step. False if it has been woken already. */
+bool gc_fall_asleep(gc_thread *thread);
+void gc_expire(gc_thread *thread); /* the deadline of a fiber's park has come */
+/* A spawned thread has left its stack: tells its joiner, or frees it. */
+void gc_thread_ended(gc_thread *thread);
 
 /* Lets detached threads finish, for gc_heap_destroy. */
 void gc_await_last_thread(gc_heap *heap);

@@ -1,6 +1,7 @@
 /* A thread's life: attach or spawn, end, join. */
 #include "runtime/heap.h"
 
+#include <errno.h>
 #include <limits.h>
 
 /* The new thread is blocked, so that a stop under way need not wait for it. */
@@ -38,17 +39,23 @@ static void withdraw(gc_thread *thread) {
     pthread_cond_broadcast(&heap->world.thread_ended);
 }
 
-/* Returns with the thread blocked and the world's lock held. */
+/* Leaves the thread blocked and holding nothing. */
 static void end(gc_thread *thread) {
     gc_mutator *m = &thread->mutator;
     m->frames = NULL;
     gc_publish(m);
     gc_release_monitors(thread);
-    gc_flush(m);
+    gc_give_buffer_up(m);
     gc_log(thread->heap, GC_EVENT_THREAD_END, thread->id, NULL, m->allocated_bytes, 0);
     gc_block(m);
-    pthread_mutex_lock(&thread->heap->world.lock);
+}
+
+static void discard(gc_thread *thread) {
+    gc_world *world = &thread->heap->world;
+    pthread_mutex_lock(&world->lock);
     withdraw(thread);
+    pthread_mutex_unlock(&world->lock);
+    free(thread);
 }
 
 gc_mutator *gc_attach(gc_heap *heap) {
@@ -59,48 +66,86 @@ gc_mutator *gc_attach(gc_heap *heap) {
 }
 
 void gc_detach(gc_mutator *m) {
-    gc_thread *thread = gc_thread_of(m);
-    end(thread);
-    pthread_mutex_unlock(&thread->heap->world.lock);
-    free(thread);
+    end(gc_thread_of(m));
+    discard(gc_thread_of(m));
 }
 
 /* ---- Spawned threads ---- */
 
 /* The thread and whoever holds its handle each own one count of `handover`. */
-static void *run(void *argument) {
-    gc_thread *thread = argument;
+static void live(gc_thread *thread) {
     gc_mutator *m = &thread->mutator;
-    gc_world *world = &thread->heap->world;
     begin(thread);
     gc_ref value = gc_root_take(m, thread->handover);
     value = thread->function(m, value, thread->data);
     m->frames = NULL;
     gc_root_set(m, thread->handover, value);
     gc_root_release(m, thread->handover);
-
     end(thread);
+}
+
+void gc_thread_ended(gc_thread *thread) {
+    gc_world *world = &thread->heap->world;
+    pthread_mutex_lock(&world->lock);
+    withdraw(thread);
     thread->ended = true;
     if (thread->joiner) gc_unpark(thread->joiner);
     if (thread->detached) free(thread);
     pthread_mutex_unlock(&world->lock);
+}
+
+static void live_as_fiber(void *argument) {
+    gc_thread *thread = argument;
+    live(thread);
+    gc_fiber_switch(thread->fiber, GC_FIBER_ENDS);
+}
+
+static size_t kernel_stack_size(const gc_heap *heap) {
+    size_t size = heap->settings.stack;
+    pthread_attr_t defaults;
+    pthread_attr_init(&defaults);
+    if (!size) pthread_attr_getstacksize(&defaults, &size);
+    pthread_attr_destroy(&defaults);
+    return size;
+}
+
+/* The stack's bounds are a little too low, which is near enough to recognise its guard. */
+static void *live_as_kernel_thread(void *argument) {
+    gc_thread *thread = argument;
+    gc_overflow_watch watch;
+    size_t size = kernel_stack_size(thread->heap);
+    gc_stack stack = {(char *)((uintptr_t)&watch - size), size, thread->id};
+    gc_overflow_watch_begin(&watch, &stack);
+    live(thread);
+    gc_overflow_watch_end(&watch);
+    gc_thread_ended(thread);
     return NULL;
 }
 
 static bool start_kernel_thread(gc_thread *thread) {
-    size_t stack = thread->heap->settings.stack;
+    size_t stack = kernel_stack_size(thread->heap) + sizeof(gc_overflow_watch);
     pthread_attr_t attributes;
     pthread_t id;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    if (stack) pthread_attr_setstacksize(&attributes, gc_max(stack, PTHREAD_STACK_MIN));
-    bool started = pthread_create(&id, &attributes, run, thread) == 0;
+    pthread_attr_setstacksize(&attributes, gc_max(stack, PTHREAD_STACK_MIN));
+    pthread_attr_setguardsize(&attributes, GC_GUARD_BYTES);
+    errno = pthread_create(&id, &attributes, live_as_kernel_thread, thread);
     pthread_attr_destroy(&attributes);
-    return started;
+    return !errno;
+}
+
+/* Not inline, since its errno must be that of the kernel thread after gc_spawn's safepoint. */
+__attribute__((noinline)) static bool start(gc_thread *thread, gc_scope scope) {
+    gc_heap *heap = thread->heap;
+    gc_catch_overflows(&heap->stacks);
+    bool local = scope == GC_LOCAL && heap->scheduler;
+    if (local ? gc_fiber_start(thread, live_as_fiber) : start_kernel_thread(thread)) return true;
+    gc_explain_no_thread(heap, errno);
+    return false;
 }
 
 gc_thread *gc_spawn(gc_mutator *m, gc_scope scope, gc_thread_main *fn, gc_ref arg, void *data) {
-    (void)scope;
     gc_heap *heap = gc_heap_of(m);
     gc_root *handover = gc_root_new(m, arg);
     gc_thread *thread = enrol(heap, fn);
@@ -108,12 +153,9 @@ gc_thread *gc_spawn(gc_mutator *m, gc_scope scope, gc_thread_main *fn, gc_ref ar
         thread->data = data;
         thread->handover = handover;
         gc_root_retain(m, handover);
-        if (start_kernel_thread(thread)) return thread;
+        if (start(thread, scope)) return thread;
         gc_root_release(m, handover);
-        pthread_mutex_lock(&heap->world.lock);
-        withdraw(thread);
-        pthread_mutex_unlock(&heap->world.lock);
-        free(thread);
+        discard(thread);
     }
     gc_root_release(m, handover);
     return NULL;
