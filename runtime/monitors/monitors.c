@@ -114,10 +114,10 @@ static void contend(gc_mutator *m, gc_lock_record *own) {
         gc_spin_hint();
         if (try_acquire(own, gc_state(own->object), GC_LOCKED)) return;
     }
+    atomic_fetch_add_explicit(&heap->monitors.contended_enters, 1, memory_order_relaxed);
     uint64_t start = gc_now();
     acquire(m, own);
     atomic_fetch_add_explicit(&heap->monitors.wait_ns, gc_now() - start, memory_order_relaxed);
-    atomic_fetch_add_explicit(&heap->monitors.contended_enters, 1, memory_order_relaxed);
 }
 
 __attribute__((noinline)) static void enter_slowly(gc_mutator *m, gc_ref obj) {

@@ -1,0 +1,20 @@
+# The long runs of the conformance checker. docs/checking.md explains them.
+
+CHECK_VARIANTS ?= release asan tsan
+SOAK_MINUTES ?= 30
+
+.PHONY: check-all mutants soak
+
+check-all: setup-test ## the full check of every collector, thread model and sanitizer (COLLECTORS)
+	@failed=; for name in $(COLLECTORS); do for variant in $(CHECK_VARIANTS); do \
+		./gclab check $$name --variant $$variant --threads each || failed="$$failed $$name/$$variant"; \
+	done; done; test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
+
+mutants: setup-test ## plant faults in copies of the collectors; check must catch each (MUTANTS)
+	@$(PYTHON) -B tests/mutants/run.py $(MUTANTS)
+
+soak: setup-test ## fresh seeds and up to 32 threads on every collector (SOAK_MINUTES in all)
+	@seconds=$$(awk 'BEGIN { print 60 * $(SOAK_MINUTES) / $(words $(COLLECTORS)) }'); failed=; \
+	for name in $(COLLECTORS); do \
+		./gclab check $$name --soak $$seconds || failed="$$failed $$name"; \
+	done; test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
