@@ -3,6 +3,8 @@
 #include <jemalloc/jemalloc.h>
 #include <unistd.h>
 
+enum { CENSUS_PERIOD = 512 }; /* pages */
+
 /* With its share of jemalloc's metadata. */
 static size_t page_cost(void) { return (size_t)getpagesize() + 144; }
 
@@ -10,6 +12,11 @@ static bool control(const gc_jemalloc *jemalloc, const char *format, void *out, 
     char name[64];
     snprintf(name, sizeof name, format, jemalloc->arena);
     return mallctl(name, out, out ? &size : NULL, NULL, 0) == 0;
+}
+
+static bool refresh_statistics(void) {
+    uint64_t epoch = 1;
+    return mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) == 0;
 }
 
 static size_t active_pages(const gc_jemalloc *jemalloc) {
@@ -25,6 +32,17 @@ static size_t shed_freed_pages(gc_idle_memory *idle, size_t bytes) {
     return pages * page_cost();
 }
 
+/* jemalloc does not carve small slabs from a large freed run, so a page that comes into use may be
+   a fresh one although freed ones are still resident. Asking is slow, and so is done rarely. */
+static size_t resident_pages_after(gc_jemalloc *jemalloc, size_t active, size_t gained) {
+    jemalloc->pages_since_census += gained;
+    if (jemalloc->pages_since_census < CENSUS_PERIOD) return active;
+    jemalloc->pages_since_census = 0;
+    size_t dirty = 0;
+    if (refresh_statistics()) control(jemalloc, "stats.arenas.%u.pdirty", &dirty, sizeof dirty);
+    return active + dirty;
+}
+
 /* Makes the charge match the pages in use. False if the budget cannot bear it. */
 static bool settle(gc_jemalloc *jemalloc) {
     if (active_pages(jemalloc) == jemalloc->charged_pages) return true;
@@ -34,9 +52,11 @@ static bool settle(gc_jemalloc *jemalloc) {
     if (pages < charged) gc_refund(budget, (charged - pages) * page_cost());
     bool settled = pages <= charged || gc_charge(budget, (pages - charged) * page_cost());
     if (settled) jemalloc->charged_pages = pages;
-    if (settled && pages > jemalloc->resident_pages) {
-        size_t touched = pages - jemalloc->resident_pages;
-        jemalloc->resident_pages = pages;
+    size_t resident =
+        settled && pages > charged ? resident_pages_after(jemalloc, pages, pages - charged) : 0;
+    if (resident > jemalloc->resident_pages) {
+        size_t touched = resident - jemalloc->resident_pages;
+        jemalloc->resident_pages = resident;
         gc_budget_touch(budget, touched * page_cost());
     }
     pthread_mutex_unlock(&budget->lock);
@@ -46,9 +66,9 @@ static bool settle(gc_jemalloc *jemalloc) {
 bool gc_jemalloc_init(gc_jemalloc *jemalloc, gc_heap *heap) {
     *jemalloc = (gc_jemalloc){.idle.shed = shed_freed_pages, .heap = heap};
     gc_budget_add_holder(&heap->budget, &jemalloc->idle);
-    uint64_t epoch = 1; /* a new arena's counts appear only once the statistics are refreshed */
+    /* A new arena's counts appear only once the statistics are refreshed. */
     return control(jemalloc, "arenas.create", &jemalloc->arena, sizeof jemalloc->arena) &&
-           mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) == 0 &&
+           refresh_statistics() &&
            control(jemalloc, "experimental.arenas.%u.pactivep", &jemalloc->active_pages,
                    sizeof(size_t *));
 }

@@ -13,7 +13,8 @@ typedef struct {
     unsigned arena;
     const size_t *active_pages; /* jemalloc's own count */
     _Atomic size_t charged_pages;
-    size_t resident_pages; /* this and changes to the last are under the budget's lock */
+    /* These, and changes to the last, are under the budget's lock. */
+    size_t resident_pages, pages_since_census;
 } gc_jemalloc;
 
 /* A jemalloc thread cache, made on first use. All zeros is none. */
