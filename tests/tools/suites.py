@@ -64,10 +64,11 @@ def check_jobs(args: argparse.Namespace) -> Iterator[Job]:
 
 
 def sanitizer_jobs(args: argparse.Namespace) -> Iterator[Job]:
+    """A check takes the thread models in turn by seed, so each build gives a case another one."""
     for name in args.collectors:
-        for variant in ("asan", "tsan"):
+        for seed, variant in enumerate(("asan", "tsan"), start=2):
             yield Job(f"check {name} {variant}", ["./gclab", "check", name, "--quick",
-                                                  "--variant", variant, "--threads", "mixed"])
+                                                  "--variant", variant, "--seed", str(seed)])
 
 
 def cross_jobs(args: argparse.Namespace) -> Iterator[Job]:
