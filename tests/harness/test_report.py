@@ -202,6 +202,9 @@ def test_further_mutator_counts_in_one_heap_and_runs_that_test_nothing(gclab, tm
 def test_damaged_and_empty_folders(gclab, tmp_path):
     folder = make_folder(tmp_path / "r", {"a": 1}, change=lambda run: run.pop("mutators"))
     assert "has no valid mutators" in gclab("report", folder, status=2).stderr
+    write_lines(folder / "runs.jsonl", [{**run, "mutators": 1, "events": {"phases": {"mark": [1]}}}
+                                        for run in results.load(folder).runs])
+    assert "0-0 has no valid events.phases.mark" in gclab("report", folder, status=2).stderr
     write_lines(folder / "runs.jsonl", [])
     assert "holds no runs" in gclab("report", folder, status=2).stderr
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gclab.analysis import stats
+from gclab.analysis import shapes, stats
 from gclab.analysis.metrics import Metric, Reader, dig
 from gclab.analysis.stats import Estimate, Sample
 from gclab.errors import UsageError
@@ -74,16 +74,17 @@ class Cell:
 
 class Study:
     def __init__(self, results: Results):
+        shapes.check(results)
         self.results = results
         experiment = results.experiment
-        self.collectors = {each["label"]: each for each in experiment.get("collectors", [])}
-        self.workloads = {each["label"]: each for each in experiment.get("workloads", [])}
+        self.collectors = {each["label"]: each for each in experiment["collectors"]}
+        self.workloads = {each["label"]: each for each in experiment["workloads"]}
         self.cells: dict[Key, Cell] = defaultdict(Cell)
         for run in results.runs:
             self.cells[self._key(run)].runs.append(run)
 
         self.thread_models = list(dict.fromkeys(
-            [*experiment.get("thread_models", []),
+            [*(experiment.get("thread_models") or []),
              *(key.contender.thread_model for key in self.cells)]))
         self.cases = sorted(
             {key.case for key in self.cells},
@@ -131,16 +132,9 @@ class Study:
 
     def _key(self, run: Json) -> Key:
         heap = run.get("heap_multiple") or run.get("heap_bytes") or GROWING
-        kinds = {"workload": str, "collector": str, "thread_model": str, "status": str,
-                 "mutators": int, "round": int}
-        wrong = [name for name, kind in kinds.items() if not isinstance(run.get(name), kind)]
-        if not wrong:
-            wrong += ["workload"] * (run["workload"] not in self.workloads)
-            wrong += ["collector"] * (run["collector"] not in self.collectors)
-            wrong += ["heap"] * (not isinstance(heap, (int, float)) or heap < 0)
-        if wrong:
-            raise UsageError(f"{self.results.folder}: run {run.get('id')!r} has no valid "
-                             f"{wrong[0]}")
+        if run["workload"] not in self.workloads or run["collector"] not in self.collectors:
+            raise UsageError(f"{self.results.folder}: run {run.get('id')} is of a workload or "
+                             "collector that the experiment does not list")
         return Key(Case(run["workload"], run["mutators"]),
                    Contender(run["collector"], run["thread_model"]), heap)
 
@@ -187,7 +181,7 @@ class Study:
         return next(runs, self.workloads[workload]).get("parameters") or {}
 
     def minimum_heaps(self, case: Case) -> dict[Contender, Json]:
-        return {Contender(found["collector"], found["thread_model"]): found
+        return {Contender(found["collector"], found["thread_model"]): {"bytes": None} | found
                 for found in self.results.minimum_heaps
                 if (found["workload"], found["mutators"]) == case}
 
