@@ -13,8 +13,9 @@
 #define SANITIZED 0
 #endif
 
-/* A sanitizer's shadow memory would swamp the figure. */
+/* A sanitizer's shadow memory, or an emulator's own, would swamp the figure. */
 static void require_resident_within(size_t heap_size) {
+    if (getenv("GCLAB_EMULATED")) return;
     char line[256];
     size_t peak_kib = 0;
     FILE *status = fopen("/proc/self/status", "r");

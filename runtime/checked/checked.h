@@ -72,9 +72,18 @@ __attribute__((noreturn, format(printf, 2, 3))) void gc_check_fail(gc_site site,
 /* The caller's record, once it is known that `m` is its own and that it is not blocking. */
 gc_checked_thread *gc_check_caller(gc_site site, gc_mutator *m);
 
+const char *gc_check_diagnose(const gc_checked_thread *t, gc_ref value);
+
 /* What is wrong with a word as one of this thread's references, or NULL. */
-const char *gc_check_fault_of(const gc_checked_thread *t, gc_ref value);
-gc_ref gc_check_with_stamp(const gc_checked_thread *t, gc_ref address);
+static inline const char *gc_check_fault_of(const gc_checked_thread *t, gc_ref value) {
+    if (!gc_is_object(value) || gc_stamp_of(value) == gc_current_stamp(t)) return NULL;
+    return gc_check_diagnose(t, value);
+}
+
+static inline gc_ref gc_check_with_stamp(const gc_checked_thread *t, gc_ref address) {
+    if (!t->stamping || !gc_is_object(address) || address->shape & GC_SHAPE_PINNED) return address;
+    return (gc_ref)((uintptr_t)address | (uintptr_t)gc_current_stamp(t) << GC_STAMP_SHIFT);
+}
 
 /* `stack` is the caller's stack pointer. */
 void gc_check_top_frame(gc_site site, const gc_checked_thread *t, const void *stack);

@@ -5,7 +5,7 @@
    as it can afford to, or deep recursion would take quadratic time. */
 enum { ROOTS_PER_SAFEPOINT = 256 };
 
-static void check_link(gc_site site, const gc_checked_thread *t, size_t index) {
+GC_INLINE void check_link(gc_site site, const gc_checked_thread *t, size_t index) {
     if (index && t->frames.items[index].frame->prev != t->frames.items[index - 1].frame)
         gc_check_fail(site, "the frame from %s was overwritten, or not popped",
                       t->frames.items[index].site);

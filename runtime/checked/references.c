@@ -31,15 +31,9 @@ static const char *fault_of_stamp(unsigned stamp, unsigned expected, const gc_ch
     return ever_taken ? FOREIGN : WILD;
 }
 
-const char *gc_check_fault_of(const gc_checked_thread *t, gc_ref value) {
-    if (!gc_is_object(value)) return NULL;
+const char *gc_check_diagnose(const gc_checked_thread *t, gc_ref value) {
     if (!gc_stamp_of(value)) return fault_of_address(value, t->stamping);
     return t->stamping ? fault_of_stamp(gc_stamp_of(value), gc_current_stamp(t), t->board) : WILD;
-}
-
-gc_ref gc_check_with_stamp(const gc_checked_thread *t, gc_ref address) {
-    if (!t->stamping || !gc_is_object(address) || address->shape & GC_SHAPE_PINNED) return address;
-    return (gc_ref)((uintptr_t)address | (uintptr_t)gc_current_stamp(t) << GC_STAMP_SHIFT);
 }
 
 static void refuse(gc_site site, const char *role, const char *fault, gc_site last_safepoint) {

@@ -70,6 +70,22 @@ def test_workloads_of_each_kind(shell):
         assert json.loads(shell(f"gclab exec copying {workload} --json"))["status"] == "ok"
 
 
+def test_experiment_ends_in_a_report(shell):
+    shell("""cat > tiny.toml <<END
+version = 1
+collectors = ["copying"]
+repetitions = 2
+workloads = [{ name = "binarytrees", set = { depth = 8 } }]
+[heap]
+sizes = ["1M"]
+END
+gclab run tiny.toml -o out; test -s out/report.html""")
+
+
+def test_conformance_check(shell):
+    assert " 0 failed" in shell("gclab check copying --quick --case survival")
+
+
 def test_uninstall_leaves_only_what_was_not_ours(prefix, tmp_path):
     copy = tmp_path / "copy"
     shutil.copytree(prefix, copy, symlinks=True)

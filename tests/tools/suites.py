@@ -73,7 +73,7 @@ def sanitizer_jobs(args: argparse.Namespace) -> Iterator[Job]:
 
 def cross_jobs(args: argparse.Namespace) -> Iterator[Job]:
     for name in args.collectors:
-        yield Job(f"check {name} emulated", [sys.executable, "tests/tools/emulated.py",
+        yield Job(f"check {name} emulated", [sys.executable, "tests/tools/each_case.py",
                                              f"{args.out}/{name}/bin", *args.emulator])
         yield Job(f"compat {name} emulated", [*args.emulator, f"{args.out}/{name}/test/compat"])
 

@@ -1,4 +1,4 @@
-"""Run each case of the conformance suite once, at its least size: emulated.py FOLDER EMULATOR..."""
+"""Run each conformance case once, at its least size: each_case.py FOLDER [EMULATOR...]"""
 import itertools
 import json
 import os
@@ -15,12 +15,13 @@ def main(folder: str, *emulator: str) -> int:
     stages = json.loads(subprocess.check_output([*check, "--list"]))
     cases = [case["name"] for stage in stages for case in stage["cases"]]
     room = "" if collector["precise"] else ",initial-heap=1M,heap=1G"
+    environment = {**os.environ, "GCLAB_EMULATED": "1"} if emulator else os.environ
     counts: Counter[str] = Counter()
     for case, threads in zip(cases, itertools.cycle(collector["thread_models"])):
         options = f"threads={threads}{room}"
         command = [*check, case, "--seed", "1", "--effort", "1", "--threads", "4"]
         print(f"GCLAB_OPTIONS={options}", *command, flush=True)
-        status = subprocess.run(command, env={**os.environ, "GCLAB_OPTIONS": options},
+        status = subprocess.run(command, env={**environment, "GCLAB_OPTIONS": options},
                                 timeout=120).returncode
         counts[STATUSES.get(status, "failed")] += 1
         print(f"    exit status {status}")
