@@ -36,10 +36,10 @@ EXPERIMENT = {"name": str, "collectors": [NAMED], "workloads": [NAMED],
 def check(found: results.Results) -> None:
     for file, records, shape in (
             (results.EXPERIMENT, [found.experiment], EXPERIMENT),
-            (results.RUNS, found.runs, {**PLACE, "round": int, **FIGURES}),
-            (results.PROFILES, found.profiles, {"workload": str, "status": str, **FIGURES}),
+            (results.RUNS, found.runs, PLACE | FIGURES | {"round": int}),
+            (results.PROFILES, found.profiles, FIGURES | {"workload": str, "status": str}),
             (results.MINIMUM_HEAPS, found.minimum_heaps,
-             {**PLACE, "bytes": FIGURE, "too_small": NUMBER})):
+             PLACE | {"bytes": FIGURE, "too_small": NUMBER})):
         for number, record in enumerate(records, 1):
             if (path := _misfit(record, shape)) is not None:
                 raise UsageError(f"{found.folder / file}: record {record.get('id', number)} has no "

@@ -26,7 +26,7 @@ MARKS_IN_A_ROW = 2
 ALARM = "textcolor '#b00020'"
 PNG_SCALE = 3
 DODGE = 2.5
-MOST_DODGE = 14
+DODGE_SHARE = 0.035
 
 
 def quoted(words: str) -> str:
@@ -141,7 +141,7 @@ set multiplot""")
         self._axis("y", panel.y, axes.limits(panel.y, [y for _, y in points]), (bottom - top) // 28)
         self._mark_failures(panel, across, left, right, top)
         drawn = [series for series in panel.series if series.points]
-        step = min(DODGE, MOST_DODGE / max(len(drawn), 1)) / (right - left)
+        step = min(DODGE / (right - left), DODGE_SHARE / max(len(drawn), 1))
         clauses = [clause for turn, series in enumerate(drawn) for clause in self._clauses(
             panel, series, _nudged(panel.x, across, (turn - (len(drawn) - 1) / 2) * step))]
         if not clauses:
