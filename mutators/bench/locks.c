@@ -98,8 +98,8 @@ GC_INLINE void use(gc_mutator *m, const gc_ref *lock) {
     gc_ref record = new_stamped(m, RECORD_TAG, words < STAMP_WORDS ? STAMP_WORDS : words, uses);
     gc_ref old = gc_load(m, *lock, 0);
     gc_store(m, *lock, 0, record);
-    if (!old) return;
-    EXPECT(m, read_stamp(m, old) == uses - 1, "two threads were in one critical section");
+    if (uses == 1) return;
+    EXPECT(m, old && read_stamp(m, old) == uses - 1, "a lock's record is not the last one stored");
     gc_discard(m, old);
 }
 

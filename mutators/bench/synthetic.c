@@ -22,7 +22,7 @@ static struct {
 } given;
 
 static const parameter parameters[] = {
-    WHOLE(allocate, "1G", 0, PLENTY, "bytes to allocate, after the live set has been built"),
+    WHOLE(allocate, "512M", 0, PLENTY, "bytes to allocate, after the live set has been built"),
     WHOLE(live, "24M", 1, 1e13, "live bytes"),
     WHOLE(size, "64", 32, 1 << 20, "mean size of an object in bytes, header included"),
     CHOICE(sizes, "exponential", shape_names,

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import shutil
 
 import pytest
 from direct import bench, binary, every_collector, run, traits
@@ -181,3 +182,17 @@ def test_shipped_parameter_sets_run(gclab, root):
     for name in names:
         done = gclab("exec", REFERENCE, name, "--set", "allocate=8M", "--set", "live=1M", "--json")
         assert json.loads(done.stdout)["status"] == "ok"
+
+
+@pytest.mark.long
+def test_workloads_notice_a_heap_that_loses_stores(root, tmp_path):
+    lossy = tmp_path / "lossy"
+    shutil.copytree(root / "collectors/nogc", lossy)
+    with (lossy / "gc_fast_paths.h").open("a") as header:
+        header.write("static __thread unsigned stores __attribute__((unused));\n"
+                     "#define GC_WRITE_BARRIER(m, obj, slot, value) "
+                     "((void)(m), (value) = ++stores % 61 ? (value) : NULL)\n"
+                     "#define GC_INIT_BARRIER GC_WRITE_BARRIER\n")
+    for settings in TINY:
+        with pytest.raises(AssertionError, match="exit status 1|signal 11"):
+            bench(str(lossy), settings)
