@@ -117,8 +117,8 @@ void out_of_memory(Thread *t) {
 /* A thread that holds a monitor is inside one of the library's critical sections. */
 void check_for_termination(Thread *t) {
     Value self = t->roots[ROOT_THREAD];
-    if (!t->monitors_held && self != FALSE && load_shared(t->m, self, THREAD_DOOMED) == TRUE)
-        unwind(t, TERMINATED);
+    if (t->monitors_held || self == FALSE || t->failure == TERMINATED) return;
+    if (load_shared(t->m, self, THREAD_DOOMED) == TRUE) unwind(t, TERMINATED);
 }
 
 void lock(Thread *t, Value object) {

@@ -1,0 +1,87 @@
+(import (scheme base) (rename (only (scheme base) car) (car head)) (prefix (scheme char) c:))
+
+(check (list (head '(1)) (c:char-upcase #\a)) (1 #\A))
+
+;;; Binding
+(check (let ((x 1) (y 2)) (let ((x y) (y x)) (list x y))) (2 1))
+(check (let* ((x 1) (x (+ x 1))) x) 2)
+(check (letrec ((e? (lambda (n) (or (= n 0) (o? (- n 1))))) (o? (lambda (n) (and (> n 0) (e? (- n 1))))))
+         (e? 101))
+       #f)
+(check (let () (define (f) (g)) (define x 5) (define (g) x) (f)) 5)
+(check-error (let () (define a (+ b 1)) (define b 1) a) "before its definition: b")
+(check (let ((n 0)) (define (bump!) (set! n (+ n 1))) (bump!) (bump!) n) 2)
+(check ((lambda (a . rest) (set! rest (cons a rest)) rest) 1 2 3) (1 2 3))
+(check (let-values (((a b) (values 1 2)) ((c . d) (values 3 4))) (list a b c d)) (1 2 3 (4)))
+(check (let ((a 0)) (let-values (((a) 1) ((b) a)) (list a b))) (1 0))
+(define-values (one two . others) (values 1 2 3))
+(check (list one two others) (1 2 (3)))
+(check (let ((f (case-lambda ((a) 'one) ((a b . c) c)))) (list (f 1) (f 1 2 3))) (one (3)))
+
+;;; Loops and tail calls overwrite registers that their other arguments still need
+(check (let loop ((a 1) (b 2) (c 3) (n 4)) (if (= n 0) (list a b c) (loop b c a (- n 1)))) (2 3 1))
+(define (rotate a b c n) (if (= n 0) (list a b c) (rotate c a b (- n 1))))
+(check (rotate 1 2 3 4) (3 1 2))
+(define (call-first f x) (f (lambda () f) x))
+(check (call-first (lambda (g x) (list (procedure? (g)) x)) 7) (#t 7))
+(check (let loop ((a #f) (b 1)) (if a a (loop (or a b) a))) 1)
+(check (let loop ((a 1) (b 2)) (let ((old a)) (if (> a 1) (list a b) (loop 5 old)))) (5 1))
+(check (map (lambda (f) (f)) (do ((i 0 (+ i 1)) (fs '() (cons (lambda () i) fs))) ((= i 3) fs))) (2 1 0))
+(check (map (lambda (f) (f))
+            (do ((i 0 (+ i 1)) (fs '() (cons (lambda () (set! i (* i 10)) i) fs))) ((= i 3) fs)))
+       (20 10 0))
+(check (let outer ((i 0) (n 0))
+         (if (= i 3) n (let inner ((j 0) (n n)) (if (= j 4) (outer (+ i 1) n) (inner (+ j 1) (+ n 1))))))
+       12)
+
+;;; Inlining keeps the order of effects, and gives way to redefinition
+(define counter 0)
+(define (plus-counter x) (+ counter x))
+(check (plus-counter (begin (set! counter 10) 1)) 11)
+(define (twice x) (+ x x))
+(check (twice (begin (set! counter (+ counter 1)) counter)) 22)
+(define standard-square square)
+(define (square x) (list (standard-square x)))
+(check (square 3) (9))
+(define (version) 1)
+(define first-version (version))
+(define (version) 2)
+(check (list first-version (version)) (1 2))
+
+;;; Conditionals
+(check (list (cond ((assv 2 '((2 . b))) => cdr)) (cond (#f) (3)) (and) (or) (and 1 2)) (b 3 #t #f 2))
+(check (map (lambda (x) (case x ((1 a) 'low) ((2.5) => list) (else => vector))) '(a 2.5 7))
+       (low (2.5) #(7)))
+(check (cond-expand ((and r7rs (not nothing) (library (scheme base))) 1) (else 2)) 1)
+(check (let ((x '(2 3))) `(1 ,@x #(,(car x)) . ,x)) (1 2 3 #(2) 2 3))
+(check `(a `(b ,(c ,(+ 1 2)))) (a `(b ,(c 3))))
+
+;;; Macros
+(define-syntax swap! (syntax-rules () ((_ a b) (let ((t a)) (set! a b) (set! b t)))))
+(check (let ((t 1) (u 2)) (swap! t u) (list t u)) (2 1))
+(check (let ((if list) (let 5)) (when #t (or #f let))) 5)
+(check (let ((=> #f)) (cond (#t => 'ok))) ok)
+(check (let ((x 'outer)) (let-syntax ((m (syntax-rules () ((_) x)))) (let ((x 'inner)) (m)))) outer)
+(check (letrec-syntax ((count (syntax-rules () ((_) 0) ((_ a b ...) (+ 1 (count b ...)))))) (count a b c)) 3)
+(define-syntax shapes
+  (syntax-rules () ((_ (a b ...) ... #(v ...) last) '((b ... a) ... (b ... ...) (last v) ...))))
+(check (shapes (1 2 3) (4) #(5 6) 7) ((2 3 1) (4) (2 3) (7 5) (7 6)))
+(define-syntax define-lister
+  (syntax-rules () ((_ name) (define-syntax name (syntax-rules () ((_ x (... ...)) (list x (... ...))))))))
+(define-lister lister)
+(check (lister 1 2) (1 2))
+(define-syntax custom (syntax-rules ::: () ((_ x :::) '(x ::: ...))))
+(check (custom 1 2) (1 2 ...))
+(define-syntax custom (syntax-rules () ((_) 'again)))
+(check (custom) again)
+
+;;; Records
+(define-record-type point (make-point y x) point? (x point-x set-point-x!) (y point-y) (z point-z))
+(check (let ((p (make-point 1 2))) (set-point-x! p 3) (list (point-x p) (point-y p) (point? p) (point? 1)))
+       (3 1 #t #f))
+(check (map point-y (list (make-point 1 2))) (1))
+(check-error (point-x (vector 1 2)) "expected a record of type point")
+(define (new-type) (define-record-type t (make) t?) (cons make t?))
+(check ((cdr (new-type)) ((car (new-type)))) #f)
+
+(finish)
