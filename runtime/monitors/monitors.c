@@ -50,7 +50,7 @@ static void return_record(gc_thread *self, gc_lock_record *record) {
 
 static pthread_mutex_t *queue_lock(gc_heap *heap, const gc_lock_record *record) {
     /* Threads mostly use the first record of a pool, whose numbers are multiples of 8. */
-    return &heap->monitors.queue_locks[(record->name >> GC_RECORD_SHIFT) / 8 % GC_QUEUE_LOCKS];
+    return &heap->monitors.queue_locks[(record - heap->monitors.records) / 8 % GC_QUEUE_LOCKS];
 }
 
 /* Appends `record`, and after it those that it carries. */
@@ -62,11 +62,12 @@ static void enqueue(gc_lock_queue *queue, gc_lock_record *record) {
 }
 
 /* False if the monitor changed hands meanwhile. Setting QUEUED under the queue's lock makes the
-   holder either see the flag and then wait for the lock, or leave first and fail our swap. */
+   holder either see the flag and then wait for the lock, or leave first and fail our swap.
+   Until the swap succeeds, nothing orders us after the making of its record: do not read that. */
 static bool queue_behind_holder(gc_heap *heap, gc_lock_record *own, uint32_t state) {
     gc_lock_record *holder = gc_record_named(&heap->monitors, state);
     pthread_mutex_lock(queue_lock(heap, holder));
-    bool queued = swap_state(own->object, &state, GC_LOCKED | GC_QUEUED | holder->name);
+    bool queued = swap_state(own->object, &state, (state & GC_STATE_MONITOR) | GC_QUEUED);
     if (queued) enqueue(&holder->queue, own);
     pthread_mutex_unlock(queue_lock(heap, holder));
     return queued;
