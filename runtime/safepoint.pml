@@ -79,8 +79,7 @@ inline block() {
     fi
 }
 
-inline unblock_after_stop() {
-    awaits_resume[self] = true;
+inline await_resume() {
     lock();
     if
     :: atomic { !stopper && awaits_resume[self] -> awaits_resume[self] = false };
@@ -101,13 +100,13 @@ inline unblock() {
 #else
     :: atomic { !(signals[self] & STOP) -> signals[self] = 0; in_heap++ }
 #endif
-    :: signals[self] & STOP -> unblock_after_stop()
+    :: signals[self] & STOP -> awaits_resume[self] = true; await_resume()
     fi
 }
 
 inline safepoint() {
     if
-    :: signals[self] & STOP -> block(); unblock_after_stop()
+    :: signals[self] & STOP -> awaits_resume[self] = true; block(); await_resume()
     :: else
     fi
 }
