@@ -58,6 +58,12 @@ void random_turns(trial *t);
 void random_everything(trial *t);
 void random_threads(trial *t);
 
+void time_slices(trial *t);
+void hand_over(trial *t);
+void hurried_wake_ups(trial *t);
+void many_sleepers(trial *t);
+void shared_descriptors(trial *t);
+
 /* ---- What cases are written with ---- */
 
 _Noreturn void fail(const char *format, ...) PRINTF_AT(1);

@@ -357,5 +357,10 @@ const check_case thread_cases[] = {
     {"lock-free-stack", lock_free_stack, 0, "compare-and-swap publishes new objects"},
     {"attached-pthreads", attached_pthreads, 0, "gc_attach, and gc_publish with a mutex"},
     {"parked-threads", many_parked_threads, HEAVY, "parked threads do not use up a small heap"},
+    {"time-slices", time_slices, 0, "busy threads on one CPU all get to run"},
+    {"hand-over", hand_over, 0, "a blocking call frees its CPU, and errno follows the thread"},
+    {"hurried-wake-ups", hurried_wake_ups, 0, "a thread is woken as it goes to sleep"},
+    {"many-sleepers", many_sleepers, 0, "every sleep ends, and none early"},
+    {"shared-descriptors", shared_descriptors, 0, "several threads wait on one descriptor"},
     {0},
 };
