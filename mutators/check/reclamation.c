@@ -91,6 +91,15 @@ static void memory_changes_size(trial *t) {
     }
 }
 
+/* A size class must not cost a whole arena before it has more than one object. */
+static void many_sizes(trial *t) {
+    gc_mutator *m = open_heap(t, "heap=4M");
+    ROOTS(m, r, 90);
+    for (size_t i = 0; i < COUNT(r); i++) r[i] = node_sized(m, i, i % 2, 8 + i * i);
+    require_live(m, COUNT(r), "with one object of each of many sizes");
+    for (size_t i = 0; i < COUNT(r); i++) require_node(r[i], i, "the only object of its size");
+}
+
 static void fixed_memory_is_charged(trial *t) {
     gc_mutator *m = open_heap(t, "heap=4M");
     void *blocks[65];
@@ -176,6 +185,7 @@ const check_case reclamation_cases[] = {
     {"exhaustion", exhaustion, NEEDS_PRECISION | HEAVY, "a full heap gives NULL, then recovers"},
     {"size-phases", memory_changes_size, NEEDS_PRECISION | HEAVY,
      "one size's memory serves another"},
+    {"many-sizes", many_sizes, 0, "one object of every size class fits a small heap"},
     {"fixed-is-charged", fixed_memory_is_charged, NEEDS_PRECISION | HEAVY,
      "fixed memory counts against the heap"},
     {"growth", growth, HEAVY, "the heap grows from initial-heap up to heap"},

@@ -28,6 +28,7 @@ static void spawn_and_join(trial *t) {
     gc_thread *threads[6];
     sem_t done;
     sem_init(&done, 0, 0);
+    gc_set_concurrency(m, 3);
     for (size_t i = 0; i < COUNT(threads); i++)
         threads[i] = spawn(m, i % 2 ? GC_GLOBAL : GC_LOCAL, wrap_argument, node(m, 10 + i), &done);
     threads[0] = spawn(m, GC_LOCAL, join_another, NULL, threads[0]);

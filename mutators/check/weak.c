@@ -76,6 +76,17 @@ static void ephemeron_chains(trial *t) {
     }
 }
 
+static void ephemerons_fill_the_heap(trial *t) {
+    gc_mutator *m = open_heap(t, "heap=1M");
+    ROOTS(m, r, 1);
+    size_t count = 0;
+    for (gc_ref next; (next = gc_ephemeron_new(m, 0, immediate(1), r[0])); r[0] = next)
+        REQUIRE(++count <= MIB / 24, "more ephemerons were granted than the heap holds");
+    require_live(m, count, "in a heap full of ephemerons");
+    r[0] = NULL;
+    require_node(node_sized(m, 1, 0, 128 * KIB), 1, "an object where ephemerons had been");
+}
+
 typedef struct {
     atomic_size_t runs;
     gc_root *refuge;
@@ -200,6 +211,8 @@ const check_case weak_cases[] = {
     {"ephemerons", ephemerons, NEEDS_EPHEMERONS, "a value lives exactly as long as its key"},
     {"ephemeron-chains", ephemeron_chains, NEEDS_EPHEMERONS | NEEDS_PRECISION | HEAVY,
      "a chain in either order takes linear time"},
+    {"ephemerons-fill-heap", ephemerons_fill_the_heap, NEEDS_EPHEMERONS | NEEDS_PRECISION | HEAVY,
+     "NULL when one does not fit, and the heap recovers"},
     {"finalizers", finalizers, NEEDS_FINALIZERS, "once a registration, and free to allocate"},
     {"resurrection", resurrection, NEEDS_EPHEMERONS | NEEDS_FINALIZERS | NEEDS_PRECISION,
      "weak references clear before finalizers run"},

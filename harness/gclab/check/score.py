@@ -1,5 +1,6 @@
 """The staged score, for people and as JSON."""
 
+import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -66,7 +67,8 @@ def failure_text(result: CaseResult, typed_name: str) -> str:
         details += [f"shrunk to {result.shrunk}:",
                     *(f"  {number:3}  {line}" for number, line in enumerate(lines, 1)
                       if number <= SCENARIO_LINES),
-                    f"watch it: gclab show {result.shrunk} -c {typed_name} -o failure.html"]
+                    "watch it: " + shlex.join(["gclab", "show", str(result.shrunk), "-c",
+                                               typed_name, "-o", "failure.html"])]
     details.append(f"run it again: {result.reproduce}")
     heading = f"{result.case.name} ({result.case.summary})"
     return textwrap.indent(f"\n{heading}\n" + textwrap.indent("\n".join(details), "  "), " " * 6)

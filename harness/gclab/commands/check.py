@@ -7,7 +7,6 @@ fails. A failure comes with its seed and, where it can, a short scenario for `gc
 import argparse
 import json
 import secrets
-import shlex
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -79,9 +78,9 @@ def run(args: argparse.Namespace) -> int:
     results: list[StageResult] = []
     for result in (_soak if args.soak else _climb)(args, suite, plans, stages):
         results.append(result)
-        failures = [score.failure_text(case, shlex.quote(args.collector)) + "\n"
-                    for case in result.failures]
-        print(score.stage_text(len(results), result), *failures, sep="\n", file=out, flush=True)
+        failures = [score.failure_text(case, args.collector) for case in result.failures]
+        print(score.stage_text(len(results), result), *failures, sep="\n",
+              end="\n\n" if failures else "\n", file=out, flush=True)
     if not args.case and not args.soak:
         print(f"score {score.percent(results)}%: {score.stages_passed(results)} of "
               f"{len(results)} stages", file=out)
