@@ -101,6 +101,7 @@ static void notify(gc_mutator *m, gc_ref *obj, waiters *w, size_t count) {
     shake(m);
     leave(m, *obj, "a monitor with waiters");
     while (count--) await(m, &w->woken);
+    gc_sleep(m, 10 * MILLISECOND); /* for any that were wrongly woken to show themselves */
 }
 
 static void wait_and_notify(trial *t) {
@@ -154,13 +155,32 @@ static gc_ref lock_all_and_end(gc_mutator *m, gc_ref arg, void *data) {
     return NULL;
 }
 
+enum { LOCKS = 80 };
+
+/* Leaves in another order than it entered, which threads its free list through all its pools. */
+static gc_ref juggle_locks(gc_mutator *m, gc_ref arg, void *data) {
+    (void)arg, (void)data;
+    ROOTS(m, r, LOCKS);
+    for (size_t i = 0; i < LOCKS; i++) {
+        r[i] = node(m, i);
+        gc_monitor_enter(m, r[i]);
+        if (i % 16 == 0) gc_yield(m);
+    }
+    for (size_t i = 0; i < LOCKS; i++) {
+        leave(m, r[i * 37 % LOCKS], "a monitor whose record came from an ended thread");
+        require_not_owner(m, r[i * 37 % LOCKS], NULL);
+    }
+    return NULL;
+}
+
 static void pools_are_adopted(trial *t) {
-    enum { LOCKS = 80, THREADS = 40 };
+    enum { THREADS = 40 };
     gc_mutator *m = open_heap(t, "heap=4M");
     ROOTS(m, r, 1);
     make_list(m, r, LOCKS);
-    for (int i = 0; i < THREADS / 2; i++) {
-        in_parallel(m, 2, lock_all_and_end, r[0], NULL);
+    for (int i = 0; i < THREADS / 4; i++) {
+        in_parallel(m, 2, i % 3 ? juggle_locks : lock_all_and_end, r[0], NULL);
+        in_parallel(m, 2, juggle_locks, NULL, NULL);
         if (i % 5 == 0) shake(m);
     }
     gc_monitor_stats stats = gc_get_monitor_stats(m);

@@ -40,19 +40,26 @@ static void ephemerons(trial *t) {
     REQUIRE(gc_get_stats(m).live_bytes == 3 * 24 + NODE_BYTES, "an ephemeron counts as 24 bytes");
 }
 
-/* Each link's value is the next link's key. Returns the processor time of one collection. */
+/* Each link's value is the next link's key. `backward` makes and lists the last link first. Returns
+   the processor time of one collection. */
 static uint64_t collect_chain(gc_mutator *m, size_t length, bool weak, bool backward) {
-    enum { TABLE, FIRST_KEY, KEY, NEXT_KEY, ROOT_COUNT };
+    enum { TABLE, KEYS, FIRST_KEY, ROOT_COUNT };
     ROOTS(m, r, ROOT_COUNT);
     r[TABLE] = node_sized(m, 0, length, 8);
-    r[FIRST_KEY] = r[KEY] = node(m, 0);
-    for (size_t i = 0; i < length; i++, r[KEY] = r[NEXT_KEY]) {
-        r[NEXT_KEY] = node(m, i + 1);
-        gc_ref link = weak ? ephemeron(m, r[KEY], r[NEXT_KEY]) : node(m, 0);
-        if (!weak) gc_init(m, link, 0, r[NEXT_KEY]);
-        gc_store(m, r[TABLE], backward ? length - 1 - i : i, link);
+    r[KEYS] = node_sized(m, 0, length + 1, 8);
+    for (size_t i = 0; i <= length; i++) {
+        gc_ref key = node(m, i);
+        gc_store(m, r[KEYS], i, key);
     }
-    r[KEY] = r[NEXT_KEY] = NULL;
+    for (size_t made = 0; made < length; made++) {
+        size_t i = backward ? length - 1 - made : made;
+        gc_ref link =
+            weak ? ephemeron(m, gc_load(m, r[KEYS], i), gc_load(m, r[KEYS], i + 1)) : node(m, 0);
+        if (!weak) gc_init(m, link, 0, gc_load(m, r[KEYS], i + 1));
+        gc_store(m, r[TABLE], made, link);
+    }
+    r[FIRST_KEY] = gc_load(m, r[KEYS], 0);
+    r[KEYS] = NULL;
     uint64_t start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     require_live(m, 2 * length + 2, "in a chain of ephemerons");
     uint64_t spent = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start;

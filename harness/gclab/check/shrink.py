@@ -45,7 +45,8 @@ def simplify(lines: Lines, fails: Test) -> Lines:
 def rename(lines: Lines) -> Lines:
     """Calls the objects a, b, c... in order of appearance."""
     generated = re.compile(r"\b[oe]\d+\b")
-    names = dict(zip(dict.fromkeys(generated.findall("\n".join(lines))), _short_names()))
+    found: list[str] = generated.findall("\n".join(lines))
+    names = dict(zip(dict.fromkeys(found), _short_names()))
     return [generated.sub(lambda match: names[match[0]], line) for line in lines]
 
 
