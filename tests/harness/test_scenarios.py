@@ -1,5 +1,6 @@
 """The scenario language, as a teacher would type it."""
 
+import functools
 import subprocess
 
 import pytest
@@ -22,17 +23,15 @@ expect dead b c
 
 
 @pytest.fixture(scope="module")
-def programs():
-    chosen = [collectors.resolve(name) for name in ("copying", "nogc", "incremental")]
-    return {collector.name: path
-            for (collector, _), path in build.programs(chosen, ["scenario"]).items()}
+def program():
+    return functools.cache(lambda name: build.program(collectors.resolve(name), "scenario"))
 
 
 @pytest.fixture
-def play(programs, tmp_path):
+def play(program, tmp_path):
     def run(text, collector="copying"):
         (tmp_path / "t.scenario").write_bytes(text.encode())
-        return subprocess.run([programs[collector], "t.scenario"], cwd=tmp_path, text=True,
+        return subprocess.run([program(collector), "t.scenario"], cwd=tmp_path, text=True,
                               capture_output=True, timeout=120)
     return run
 
