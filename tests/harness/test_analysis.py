@@ -142,7 +142,8 @@ def test_a_long_history_keeps_its_extremes_in_a_small_record(tmp_path):
         log.pause(index * MS, 1000 + index).request(index * MS, 5000 + index)
     summary = summarise(log.end(5000 * MS).save(tmp_path / "log"))
     heap = summary["events"]["heap"]
-    assert (heap["peak"], set(heap["low"]), set(heap["high"])) == (9000, {100}, {500, 1000})
+    assert (heap["peak"], set(heap["high"])) == (9000, {500, 1000})
+    assert heap["low"] == [0] + [100] * 15
     assert len(json.dumps(summary)) < 1300
 
 

@@ -149,5 +149,8 @@ def test_compare_command(gclab, tmp_path):
     found = json.loads(gclab("compare", new, old, "--check", "--json").stdout)
     assert {change["collector"] for change in found["changes"]} == {"a"}
     assert all(change["low"] < 1 / 1.2 < change["high"] for change in found["changes"])
+    assert not found["warnings"]
+    slower = make_folder(tmp_path / "slower", {"a": 1.5, "b": 1.5}, heaps=(1, 3))
+    assert "moved the same way" in gclab("compare", old, slower).stdout
     other = make_folder(tmp_path / "other", {"z": 1})
     assert "no configuration in common" in gclab("compare", old, other, status=2).stderr

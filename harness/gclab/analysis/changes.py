@@ -6,6 +6,7 @@ small change that is everywhere, the narrow one a large change in one place.
 """
 
 import math
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -56,6 +57,9 @@ def compare(old: Study, new: Study, threshold: float) -> Comparison:
                 if old.cells[key].status != new.cells[key].status]
     warnings = [f"{workload} has other parameters or files in the two folders, and is left out"
                 for workload in altered] + _warnings(old, new, shared)
+    if changes and _moved_together(old, new, finished, threshold):
+        warnings.append("every collector's wall time moved the same way: unless code that they "
+                        "share has changed, the cause is the machine")
     return Comparison(shared, sum(map(len, scopes)), _without_echoes(changes), outcomes, warnings)
 
 
@@ -84,6 +88,16 @@ def _candidates(old: Study, new: Study, keys: list[Key]) -> list[list[Change]]:
                 change = stats.log_mean(after) - stats.log_mean(before)
                 scopes[scope].append(Change(contender, workload, only, metric, change))
     return scopes
+
+
+def _moved_together(old: Study, new: Study, keys: list[Key], threshold: float) -> bool:
+    shifts = defaultdict(list)
+    for key in keys:
+        after, before = (study.cells[key].sample(metrics.WALL.read) for study in (new, old))
+        if ratio := stats.ratio(after, before):
+            shifts[key.contender].append(math.log(ratio.value))
+    means = [statistics.fmean(each) for each in shifts.values()]
+    return len(means) > 1 and max(min(means), -max(means)) > math.log1p(threshold)
 
 
 def _without_echoes(changes: list[Change]) -> list[Change]:

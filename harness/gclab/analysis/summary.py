@@ -147,7 +147,9 @@ def _timeline(log: EventLog) -> Json:
     if len(samples) <= TIMELINE_SLICES * 3 // 2:
         return timeline | {"at": np.rint(when * PER_MILLE).astype(int).tolist(),
                            "held": held.tolist()}
-    # A slice takes in the sample on either side, since the heap was between them at its edges.
+    # The heap starts empty. A slice takes in the sample on either side, since the heap was
+    # between them at its edges.
+    when, held = np.append(0, when), np.append(0, held)
     edges = np.searchsorted(when, np.linspace(0, 1, TIMELINE_SLICES + 1))
     parts = [held[max(first - 1, 0):last + 1] for first, last in zip(edges, edges[1:])]
     return timeline | {"low": [int(part.min()) for part in parts],

@@ -1,7 +1,7 @@
 """Say what changed beyond noise between two results folders.
 
 Configurations are matched by workload, collector, mutators, thread model and heap. However many
-there are, the chance that noise alone is reported as any change at all is at most 5%.
+there are, the chance that the noise between rounds is reported as any change is at most 5%.
 """
 
 import argparse
