@@ -91,13 +91,15 @@ def _candidates(old: Study, new: Study, keys: list[Key]) -> list[list[Change]]:
 
 
 def _moved_together(old: Study, new: Study, keys: list[Key], threshold: float) -> bool:
+    """Whether every collector moved one way, by at least half as much as any."""
     shifts = defaultdict(list)
     for key in keys:
         after, before = (study.cells[key].sample(metrics.WALL.read) for study in (new, old))
         if ratio := stats.ratio(after, before):
             shifts[key.contender].append(math.log(ratio.value))
     means = [statistics.fmean(each) for each in shifts.values()]
-    return len(means) > 1 and max(min(means), -max(means)) > math.log1p(threshold)
+    least = max(math.log1p(threshold), max(map(abs, means), default=0) / 2)
+    return len(means) > 1 and (min(means) > least or max(means) < -least)
 
 
 def _without_echoes(changes: list[Change]) -> list[Change]:
