@@ -98,7 +98,7 @@ def _moved_together(old: Study, new: Study, keys: list[Key], threshold: float) -
         if ratio := stats.ratio(after, before):
             shifts[key.contender].append(math.log(ratio.value))
     means = [statistics.fmean(each) for each in shifts.values()]
-    least = max(math.log1p(threshold), max(map(abs, means), default=0) / 2)
+    least = max(math.log1p(threshold), max(map(math.fabs, means), default=0.0) / 2)
     return len(means) > 1 and (min(means) > least or max(means) < -least)
 
 
