@@ -6,6 +6,7 @@ from gclab import collectors
 from gclab.errors import UsageError
 from gclab.running import experiment
 from gclab.running.plan import Plan
+from gclab.workloads import Catalogue
 
 START = 'collectors = ["copying"]\nworkloads = ["gcbench"]\n'
 
@@ -78,3 +79,9 @@ def test_the_order_of_runs_follows_the_seed_and_differs_by_round(experiment_file
 @pytest.mark.parametrize("name", experiment.shipped())
 def test_shipped_experiments_are_valid(name):
     assert experiment.load(experiment.find(name)).summary
+
+
+def test_full_leaves_nothing_out():
+    full, every = experiment.load(experiment.find("full")), collectors.builtin()
+    assert [entry.collector for entry in full.collectors] == every
+    assert {entry.label for entry in full.workloads} == set(Catalogue(every[0]).names())
