@@ -16,10 +16,12 @@ typedef void gc_object_visitor(gc_ref obj, void *context);
 
 #define GC_PREFIX_MARKER UINT32_MAX
 
-static inline bool gc_has_prefix(gc_ref obj) {
-    return (obj->shape >> GC_REFS_SHIFT & GC_COUNT_IN_PREFIX) == GC_COUNT_IN_PREFIX ||
-           (obj->shape >> GC_WORDS_SHIFT & GC_COUNT_IN_PREFIX) == GC_COUNT_IN_PREFIX;
+static inline bool gc_shape_has_prefix(uint32_t shape) {
+    return (shape >> GC_REFS_SHIFT & GC_COUNT_IN_PREFIX) == GC_COUNT_IN_PREFIX ||
+           (shape >> GC_WORDS_SHIFT & GC_COUNT_IN_PREFIX) == GC_COUNT_IN_PREFIX;
 }
+
+static inline bool gc_has_prefix(gc_ref obj) { return gc_shape_has_prefix(obj->shape); }
 
 static inline bool gc_is_pinned(gc_ref obj) { return obj->shape & GC_SHAPE_PINNED; }
 
@@ -127,5 +129,7 @@ static inline void gc_count(gc_census *census, gc_ref obj) {
     census->objects++;
     census->bytes += gc_counted_size(obj);
 }
+
+static inline void gc_count_visitor(gc_ref obj, void *census) { gc_count(census, obj); }
 
 #endif

@@ -45,3 +45,8 @@ void gc_large_each(gc_large_space *space, gc_object_visitor *visit, void *contex
     for (gc_large *large = space->objects; large; large = large->next)
         visit(gc_large_object(large), context);
 }
+
+void gc_large_each_marked(gc_large_space *space, gc_object_visitor *visit, void *context) {
+    for (gc_large *large = space->objects; large; large = large->next)
+        if (large->mark) visit(gc_large_object(large), context);
+}

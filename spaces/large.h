@@ -27,6 +27,7 @@ void gc_large_free(gc_large_space *space, gc_large *large);
 /* Frees the unmarked objects and unmarks the others. */
 void gc_large_sweep(gc_large_space *space);
 void gc_large_each(gc_large_space *space, gc_object_visitor *visit, void *context);
+void gc_large_each_marked(gc_large_space *space, gc_object_visitor *visit, void *context);
 
 static inline gc_large *gc_large_of(gc_ref obj) { return (gc_large *)gc_object_start(obj) - 1; }
 static inline gc_ref gc_large_object(gc_large *large) { return gc_object_at(large + 1); }

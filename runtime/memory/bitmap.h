@@ -8,6 +8,10 @@ static inline size_t gc_bitmap_bytes(size_t bits) { return (bits + 63) / 64 * 8;
 static inline bool gc_bit_test(const uint64_t *map, size_t i) { return map[i / 64] >> i % 64 & 1; }
 static inline void gc_bit_set(uint64_t *map, size_t i) { map[i / 64] |= (uint64_t)1 << i % 64; }
 
+static inline void gc_bit_clear(uint64_t *map, size_t i) {
+    map[i / 64] &= ~((uint64_t)1 << i % 64);
+}
+
 /* Without -mpopcnt the builtin is a call into libgcc. */
 static inline size_t gc_count_ones(uint64_t word) {
     word -= word >> 1 & 0x5555555555555555u;

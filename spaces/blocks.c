@@ -1,0 +1,156 @@
+#include "spaces/blocks.h"
+
+#define BLOCK_COST (GC_PAGE + GC_BLOCK_GRANULES + sizeof(gc_block))
+#define LOW_BIT_OF_EACH_BYTE 0x0101010101010101u
+
+static size_t page_of(gc_block_space *space, const void *address) {
+    return (size_t)((const char *)address - space->base) / GC_PAGE;
+}
+
+static uint8_t *colour_at(gc_block_space *space, const void *cell) {
+    return &space->colours[(size_t)((const char *)cell - space->base) / GC_GRANULE];
+}
+
+static uint8_t read_colour(gc_block_space *space, const void *cell) {
+    return __atomic_load_n(colour_at(space, cell), __ATOMIC_RELAXED);
+}
+
+static void paint(gc_block_space *space, const void *cell, uint8_t colour) {
+    __atomic_store_n(colour_at(space, cell), colour, __ATOMIC_RELAXED);
+}
+
+bool gc_blocks_init(gc_block_space *space, gc_heap *heap) {
+    *space = (gc_block_space){.heap = heap, .base = heap->pages.base, .sweep = 1};
+    pthread_mutex_init(&space->lock, NULL);
+    space->span = gc_pages_span(&heap->pages);
+    space->blocks = gc_reserve(space->span / GC_PAGE * sizeof(gc_block), GC_PAGE);
+    space->colours = gc_reserve(space->span / GC_GRANULE, GC_PAGE);
+    return space->blocks && space->colours;
+}
+
+void gc_blocks_destroy(gc_block_space *space) {
+    gc_unreserve(space->blocks, space->span / GC_PAGE * sizeof(gc_block));
+    gc_unreserve(space->colours, space->span / GC_GRANULE);
+    pthread_mutex_destroy(&space->lock);
+}
+
+/* ---- Blocks with free cells ---- */
+
+static void offer(gc_block_space *space, gc_block *block, size_t free_cells) {
+    pthread_mutex_lock(&space->lock);
+    block->free_cells = (uint16_t)free_cells;
+    block->next = space->with_room[block->size_class];
+    space->with_room[block->size_class] = block;
+    space->free_bytes += free_cells * gc_class_bytes(block->size_class);
+    pthread_mutex_unlock(&space->lock);
+}
+
+static gc_block *take_used_block(gc_block_space *space, size_t size_class) {
+    pthread_mutex_lock(&space->lock);
+    gc_block *block = space->with_room[size_class];
+    if (block) {
+        space->with_room[size_class] = block->next;
+        space->free_bytes -= block->free_cells * gc_class_bytes(size_class);
+    }
+    pthread_mutex_unlock(&space->lock);
+    return block;
+}
+
+static gc_block *take_new_block(gc_block_space *space, size_t size_class) {
+    if (!gc_charge(&space->heap->budget, BLOCK_COST)) return NULL;
+    char *start = gc_pages_take(&space->heap->pages, GC_PAGE, GC_PAGE);
+    if (!start) {
+        gc_refund(&space->heap->budget, BLOCK_COST);
+        return NULL;
+    }
+    memset(start, 0, GC_PAGE);
+    size_t page = page_of(space, start), count = space->page_count;
+    gc_block *block = &space->blocks[page];
+    block->size_class = (uint8_t)size_class;
+    atomic_store_explicit(&block->swept_by, space->sweep, memory_order_release);
+    while (count <= page && !atomic_compare_exchange_weak(&space->page_count, &count, page + 1))
+        continue;
+    return block;
+}
+
+gc_cell *gc_blocks_take_cells(gc_block_space *space, size_t size_class, uint8_t colour,
+                              size_t *bytes) {
+    gc_block *block = take_used_block(space, size_class);
+    bool used = block != NULL;
+    if (!used && !(block = take_new_block(space, size_class))) return NULL;
+
+    char *start = space->base + (size_t)(block - space->blocks) * GC_PAGE;
+    size_t size = gc_class_bytes(size_class), count = 0;
+    gc_cell *cells = NULL;
+    for (size_t i = GC_PAGE / size; i-- > 0;) {
+        gc_cell *cell = (gc_cell *)(start + i * size);
+        if (used) {
+            if (read_colour(space, cell) != GC_CELL_FREE) continue;
+            gc_unpoison(cell, size);
+            memset(cell, 0, size);
+        }
+        paint(space, cell, colour);
+        cell->next = cells;
+        cells = cell;
+        count++;
+    }
+    *bytes = count * size;
+    return cells;
+}
+
+void gc_blocks_return_cells(gc_block_space *space, gc_cell *cells) {
+    size_t count = 0;
+    for (gc_cell *cell = cells; cell; cell = cell->next, count++) paint(space, cell, GC_CELL_FREE);
+    offer(space, &space->blocks[page_of(space, cells)], count);
+}
+
+/* ---- Sweeping ---- */
+
+void gc_blocks_each(gc_block_space *space, size_t page, uint8_t colour, gc_object_visitor *visit,
+                    void *context) {
+    if (!space->blocks[page].swept_by) return;
+    char *start = space->base + page * GC_PAGE;
+    size_t size = gc_class_bytes(space->blocks[page].size_class);
+    for (char *cell = start; cell + size <= start + GC_PAGE; cell += size)
+        if (read_colour(space, cell) == colour) visit((gc_ref)cell, context);
+}
+
+void gc_blocks_begin_sweep(gc_block_space *space) {
+    space->sweep = space->sweep == 1 ? 2 : 1;
+    memset(space->with_room, 0, sizeof space->with_room);
+    space->free_bytes = 0;
+}
+
+static void poison_cell(gc_ref cell, void *size) { gc_poison(cell, *(size_t *)size); }
+
+/* Returns the number of survivors. */
+static size_t sweep_colours(uint8_t *colours) {
+    uint64_t sums = 0; /* eight of them, one to a byte, each at most 32 */
+    for (size_t i = 0; i < GC_BLOCK_GRANULES; i += sizeof(uint64_t)) {
+        uint64_t eight;
+        memcpy(&eight, colours + i, sizeof eight);
+        eight = eight >> 1 & LOW_BIT_OF_EACH_BYTE;
+        memcpy(colours + i, &eight, sizeof eight);
+        sums += eight;
+    }
+    size_t survivors = 0;
+    for (; sums; sums >>= 8) survivors += sums & 0xff;
+    return survivors;
+}
+
+bool gc_blocks_sweep(gc_block_space *space, size_t page) {
+    if (!gc_blocks_is_unswept(space, page)) return false;
+    gc_block *block = &space->blocks[page];
+    size_t size = gc_class_bytes(block->size_class);
+    if (space->heap->settings.verify)
+        gc_blocks_each(space, page, GC_CELL_WHITE, poison_cell, &size);
+    size_t survivors = sweep_colours(&space->colours[page * GC_BLOCK_GRANULES]);
+    atomic_store_explicit(&block->swept_by, survivors ? space->sweep : 0, memory_order_relaxed);
+    if (survivors == 0) {
+        gc_pages_give(&space->heap->pages, space->base + page * GC_PAGE, GC_PAGE);
+        gc_refund(&space->heap->budget, BLOCK_COST);
+    } else if (survivors < GC_PAGE / size) {
+        offer(space, block, GC_PAGE / size - survivors);
+    }
+    return true;
+}
