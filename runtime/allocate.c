@@ -10,6 +10,8 @@ uint64_t gc_thread_allocated_bytes(gc_mutator *m) {
     return m->allocated_bytes + (uint64_t)(m->cursor - gc_thread_of(m)->buffer.counted);
 }
 
+size_t gc_buffer_room(gc_mutator *m) { return (size_t)(gc_thread_of(m)->buffer.end - m->cursor); }
+
 static void set_buffer(gc_mutator *m, char *start, char *end) {
     m->allocated_bytes = gc_thread_allocated_bytes(m);
     m->cursor = start;
@@ -134,7 +136,7 @@ gc_ref gc_allocate(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes, uint32
         gc_safepoint_slow(m);
         watch_allocation(m, &request);
     }
-    size_t room = (size_t)(gc_thread_of(m)->buffer.end - m->cursor);
+    size_t room = gc_buffer_room(m);
     if (gc_is_ordinary(&request) && (request.size <= room || gc_take_spare_buffer(m, request.size)))
         return take_from_buffer(m, &request);
     return gc_obtain(m, &request, try_object);

@@ -13,6 +13,8 @@ typedef struct {
 /* Replaces the thread's buffer and allocates an ordinary object from it. The memory need not be
    zeroed. The runtime hands out the rest before asking for more. The collector's bits are zero. */
 gc_ref gc_refill_buffer(gc_mutator *m, char *start, char *end, const gc_request *request);
+/* What is left of it. */
+size_t gc_buffer_room(gc_mutator *m);
 /* Takes from the thread its buffer and all else that it holds of the heap. */
 void gc_flush(gc_mutator *m);
 /* The thread's own count, exact at any time. */

@@ -17,8 +17,11 @@ const char *gc_cycle_name(const gc_cycle *cycle) {
 }
 
 /* Live bytes miss what a collector loses to fragmentation and headers, hence the second rule. */
-static void resize_heap(gc_heap *heap, const gc_cycle *cycle, uint64_t allocated) {
+void gc_resize_heap(gc_heap *heap, gc_cycle *cycle) {
+    if (cycle->resized) return;
+    cycle->resized = true;
     gc_budget *budget = &heap->budget;
+    uint64_t allocated = gc_allocated_bytes(heap);
     uint64_t progress = allocated - heap->history.allocated_at_last_trace;
     heap->history.allocated_at_last_trace = allocated;
     gc_budget_grow_to(budget,
@@ -44,7 +47,7 @@ void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle) {
     uint64_t allocated = gc_allocated_bytes(heap);
     heap->history.collections++;
     if (cycle->kind == GC_FULL) heap->history.live = cycle->live;
-    if (cycle->outcome <= GC_FOUND_MOST) resize_heap(heap, cycle, allocated);
+    if (cycle->outcome <= GC_FOUND_MOST) gc_resize_heap(heap, cycle);
     gc_log(heap, GC_EVENT_COLLECTION, id, gc_cycle_name(cycle), allocated, cycle->live.bytes);
     gc_log_heap(heap, "after");
 }

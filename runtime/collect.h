@@ -14,6 +14,9 @@ typedef struct {
 /* With the world stopped by `m`: flushes the threads, calls the collector, and keeps the books. */
 void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle);
 const char *gc_cycle_name(const gc_cycle *cycle);
+/* Grows a growing heap to suit what survived. It follows every trace of the whole heap, but a
+   collector that needs the new size may call it first. */
+void gc_resize_heap(gc_heap *heap, gc_cycle *cycle);
 /* What `stress` does each time it fires. */
 void gc_stress(gc_mutator *m);
 /* By all threads, while the world is stopped. */

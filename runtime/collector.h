@@ -30,6 +30,7 @@ typedef struct {
     size_t reserve_bytes; /* room that the survivors need beyond their own size */
 
     gc_phase_timer timer;
+    bool resized;
 } gc_cycle;
 
 /* Charges the time from here to the next phase, or to the collection's end, to `name`. */

@@ -17,6 +17,16 @@ static inline size_t gc_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t gc_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t gc_round_up(size_t n, size_t unit) { return (n + unit - 1) / unit * unit; }
 
+static inline void gc_raise_to(_Atomic size_t *value, size_t least) {
+    size_t old = *value;
+    while (old < least && !atomic_compare_exchange_weak(value, &old, least)) continue;
+}
+
+static inline size_t gc_sum_of_bytes(uint64_t word) {
+    uint64_t pairs = (word & 0x00ff00ff00ff00ffu) + (word >> 8 & 0x00ff00ff00ff00ffu);
+    return pairs * 0x0001000100010001u >> 48;
+}
+
 /* Spreads an address or a counter over all 64 bits. */
 static inline uint64_t gc_scatter(uint64_t n) {
     n *= 0x9e3779b97f4a7c15u;

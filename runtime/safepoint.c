@@ -65,6 +65,10 @@ void gc_unblock(gc_mutator *m) {
 }
 
 void gc_safepoint_slow(gc_mutator *m) {
+    if (__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_COLLECT) {
+        clear_signals(m, GC_SIGNAL_COLLECT);
+        gc_collect(m, GC_MINOR);
+    }
     if (__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_SLICE) gc_yield(m);
     if (!(__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_STOP)) return;
     uint64_t start = gc_event_clock(gc_heap_of(m));

@@ -16,6 +16,7 @@ enum {
     GC_SIGNAL_STOP = 1,
     GC_SIGNAL_BLOCKED = 2,
     GC_SIGNAL_WATCH_ALLOCATION = 4, /* permanent: `stress` and `profile` see every allocation */
+    GC_SIGNAL_COLLECT = 128,        /* its barrier's log has grown too long */
     GC_SIGNAL_SLICE = 256,          /* a local thread's time slice is over */
 };
 
@@ -37,6 +38,9 @@ uint64_t gc_signal(gc_mutator *m, uint64_t signal);
 
 /* For a local thread that is about to run: takes back a GC_SIGNAL_SLICE. */
 void gc_renew_slice(gc_mutator *m);
+
+/* For a barrier, which is no safepoint: the thread's next one starts a GC_MINOR collection. */
+static inline void gc_request_collection(gc_mutator *m) { gc_signal(m, GC_SIGNAL_COLLECT); }
 
 /* False if another thread stopped the world first; that stop is then over, and may have done what
    this one was for. A safepoint either way. */

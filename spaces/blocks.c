@@ -1,6 +1,6 @@
 #include "spaces/blocks.h"
 
-#define BLOCK_COST (GC_PAGE + GC_BLOCK_GRANULES + sizeof(gc_block))
+#define BLOCK_COST (GC_PAGE + GC_BLOCK_GRANULES + sizeof(gc_cell_block))
 #define LOW_BIT_OF_EACH_BYTE 0x0101010101010101u
 
 static size_t page_of(gc_block_space *space, const void *address) {
@@ -23,20 +23,20 @@ bool gc_blocks_init(gc_block_space *space, gc_heap *heap) {
     *space = (gc_block_space){.heap = heap, .base = heap->pages.base, .sweep = 1};
     pthread_mutex_init(&space->lock, NULL);
     space->span = gc_pages_span(&heap->pages);
-    space->blocks = gc_reserve(space->span / GC_PAGE * sizeof(gc_block), GC_PAGE);
+    space->blocks = gc_reserve(space->span / GC_PAGE * sizeof(gc_cell_block), GC_PAGE);
     space->colours = gc_reserve(space->span / GC_GRANULE, GC_PAGE);
     return space->blocks && space->colours;
 }
 
 void gc_blocks_destroy(gc_block_space *space) {
-    gc_unreserve(space->blocks, space->span / GC_PAGE * sizeof(gc_block));
+    gc_unreserve(space->blocks, space->span / GC_PAGE * sizeof(gc_cell_block));
     gc_unreserve(space->colours, space->span / GC_GRANULE);
     pthread_mutex_destroy(&space->lock);
 }
 
 /* ---- Blocks with free cells ---- */
 
-static void offer(gc_block_space *space, gc_block *block, size_t free_cells) {
+static void offer(gc_block_space *space, gc_cell_block *block, size_t free_cells) {
     pthread_mutex_lock(&space->lock);
     block->free_cells = (uint16_t)free_cells;
     block->next = space->with_room[block->size_class];
@@ -45,9 +45,9 @@ static void offer(gc_block_space *space, gc_block *block, size_t free_cells) {
     pthread_mutex_unlock(&space->lock);
 }
 
-static gc_block *take_used_block(gc_block_space *space, size_t size_class) {
+static gc_cell_block *take_used_block(gc_block_space *space, size_t size_class) {
     pthread_mutex_lock(&space->lock);
-    gc_block *block = space->with_room[size_class];
+    gc_cell_block *block = space->with_room[size_class];
     if (block) {
         space->with_room[size_class] = block->next;
         space->free_bytes -= block->free_cells * gc_class_bytes(size_class);
@@ -56,7 +56,7 @@ static gc_block *take_used_block(gc_block_space *space, size_t size_class) {
     return block;
 }
 
-static gc_block *take_new_block(gc_block_space *space, size_t size_class) {
+static gc_cell_block *take_new_block(gc_block_space *space, size_t size_class) {
     if (!gc_charge(&space->heap->budget, BLOCK_COST)) return NULL;
     char *start = gc_pages_take(&space->heap->pages, GC_PAGE, GC_PAGE);
     if (!start) {
@@ -64,18 +64,17 @@ static gc_block *take_new_block(gc_block_space *space, size_t size_class) {
         return NULL;
     }
     memset(start, 0, GC_PAGE);
-    size_t page = page_of(space, start), count = space->page_count;
-    gc_block *block = &space->blocks[page];
+    size_t page = page_of(space, start);
+    gc_cell_block *block = &space->blocks[page];
     block->size_class = (uint8_t)size_class;
     atomic_store_explicit(&block->swept_by, space->sweep, memory_order_release);
-    while (count <= page && !atomic_compare_exchange_weak(&space->page_count, &count, page + 1))
-        continue;
+    gc_raise_to(&space->page_count, page + 1);
     return block;
 }
 
 gc_cell *gc_blocks_take_cells(gc_block_space *space, size_t size_class, uint8_t colour,
                               size_t *bytes) {
-    gc_block *block = take_used_block(space, size_class);
+    gc_cell_block *block = take_used_block(space, size_class);
     bool used = block != NULL;
     if (!used && !(block = take_new_block(space, size_class))) return NULL;
 
@@ -133,14 +132,12 @@ static size_t sweep_colours(uint8_t *colours) {
         memcpy(colours + i, &eight, sizeof eight);
         sums += eight;
     }
-    size_t survivors = 0;
-    for (; sums; sums >>= 8) survivors += sums & 0xff;
-    return survivors;
+    return gc_sum_of_bytes(sums);
 }
 
 bool gc_blocks_sweep(gc_block_space *space, size_t page) {
     if (!gc_blocks_is_unswept(space, page)) return false;
-    gc_block *block = &space->blocks[page];
+    gc_cell_block *block = &space->blocks[page];
     size_t size = gc_class_bytes(block->size_class);
     if (space->heap->settings.verify)
         gc_blocks_each(space, page, GC_CELL_WHITE, poison_cell, &size);

@@ -21,26 +21,26 @@ typedef struct gc_cell {
     struct gc_cell *next;
 } gc_cell;
 
-typedef struct gc_block {
-    struct gc_block *next; /* among the blocks of its class that have free cells */
+typedef struct gc_cell_block {
+    struct gc_cell_block *next; /* among the blocks of its class that have free cells */
     uint16_t free_cells;
     uint8_t size_class;
     /* 0 if the page is not a block; else the sweep that last saw it, which is 1 or 2. */
     _Atomic uint8_t swept_by;
-} gc_block;
+} gc_cell_block;
 
 typedef struct {
     gc_heap *heap;
     char *base;
     size_t span;
-    gc_block *blocks;          /* by page */
+    gc_cell_block *blocks;     /* by page */
     uint8_t *colours;          /* by granule */
     _Atomic size_t page_count; /* no block lies beyond */
     _Atomic size_t free_bytes; /* in the blocks of `with_room` */
     uint8_t sweep;
 
     pthread_mutex_t lock;
-    gc_block *with_room[GC_SIZE_CLASSES];
+    gc_cell_block *with_room[GC_SIZE_CLASSES];
 } gc_block_space;
 
 bool gc_blocks_init(gc_block_space *space, gc_heap *heap);

@@ -100,7 +100,7 @@ static void stop_and_advance(gc_mutator *m, cycle_phase from, size_t work) {
     gc_phase_timer timer = {.thread = gc_thread_of(m)->id};
     gc_switch_phase(heap, &timer, from == IDLE ? "roots" : "mark");
     if (state->phase == from) {
-        GC_EACH_THREAD(thread, heap) gc_flush(&thread->mutator);
+        gc_flush_all(heap);
         if (from == IDLE)
             start_marking(state);
         else

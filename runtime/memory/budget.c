@@ -16,9 +16,7 @@ bool gc_charge(gc_budget *budget, size_t bytes) {
 }
 
 void gc_budget_grow_to(gc_budget *budget, size_t size) {
-    size = gc_min(gc_round_up(size, GC_PAGE), budget->limit);
-    size_t old = budget->size;
-    while (old < size && !atomic_compare_exchange_weak(&budget->size, &old, size)) continue;
+    gc_raise_to(&budget->size, gc_min(gc_round_up(size, GC_PAGE), budget->limit));
 }
 
 bool gc_budget_grow(gc_budget *budget, size_t bytes) {
