@@ -22,7 +22,7 @@ enum { RETURN_REGISTER = -2, CLOSURE_REGISTER = -1, FRAME_HEADER = 2, MAX_REGIST
     X(GLOBAL)           /* the same, but it may be unbound */                                      \
     X(SET_GLOBAL)       /* slot k = a; if b is 1, it must be bound already */                      \
     X(FREE)             /* slot b of the closure */                                                \
-    X(CLEAR)            /* makes a and b safe to scan */                                \
+    X(CLEAR)            /* makes a and b safe to scan */                                           \
     X(BOX)              /* wraps a; if b is 1, an empty box */                                     \
     X(UNBOX)            /* b; k names the variable */                                              \
     X(UNBOX_FREE)       /* slot b of the closure */                                                \

@@ -17,14 +17,14 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     return 0;
 }
 
-/* Compiling takes in the whole library, so only text that starts like a program gets that far. */
+/* Compiling takes in the whole library, so only a sample of what looks like a program is. */
 static void try_text(Workspace *w, const char *text, size_t length) {
     if (setjmp(w->on_error)) {
         if (!w->error[0] || !w->line) abort(); /* every error has a cause and a place */
         return;
     }
     read_all(w, text, length, 1);
-    if (length > 1 && text[0] == '(' && text[1] == 'd') compile_program(w, text, length);
+    if (length % 8 == 3 && text[0] == '(' && text[1] == 'd') compile_program(w, text, length);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -28,7 +28,9 @@
 
 (define (for-each-variable f type)
   (let ((type (resolve type)))
-    (if (variable? type) (f type) (for-each (lambda (part) (for-each-variable f part)) (cdr type)))))
+    (if (variable? type)
+        (f type)
+        (for-each (lambda (part) (for-each-variable f part)) (cdr type)))))
 
 (define (bind! variable type)
   (for-each-variable
@@ -48,8 +50,9 @@
           (else (raise 'mismatch)))))
 
 (define (generalize! type level)
-  (for-each-variable (lambda (v) (when (> (variable-level v) level) (set-variable-level! v generic)))
-                     type))
+  (for-each-variable
+   (lambda (v) (when (> (variable-level v) level) (set-variable-level! v generic)))
+   type))
 
 (define (instantiate type level)
   (let ((copies '()))

@@ -39,8 +39,10 @@
 
 (define (insert tree key value)
   (cond ((not tree) (make-node key value #f #f 1))
-        ((< key (node-key tree)) (balance tree (insert (node-left tree) key value) (node-right tree)))
-        ((> key (node-key tree)) (balance tree (node-left tree) (insert (node-right tree) key value)))
+        ((< key (node-key tree))
+         (balance tree (insert (node-left tree) key value) (node-right tree)))
+        ((> key (node-key tree))
+         (balance tree (node-left tree) (insert (node-right tree) key value)))
         (else (make-node key value (node-left tree) (node-right tree) (node-height tree)))))
 
 (define (least tree) (if (node-left tree) (least (node-left tree)) tree))
@@ -63,7 +65,9 @@
 (define (even-keys from to)
   (and (< from to)
        (let ((middle (quotient (+ from to) 2)))
-         (join (make-node (* 2 middle) 0 #f #f 1) (even-keys from middle) (even-keys (+ middle 1) to)))))
+         (join (make-node (* 2 middle) 0 #f #f 1)
+               (even-keys from middle)
+               (even-keys (+ middle 1) to)))))
 
 ;; Snapshots share most of their nodes with the current map.
 (define snapshots (make-vector 4 #f))

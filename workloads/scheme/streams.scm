@@ -1,4 +1,4 @@
-;;; Lazy streams. Cells die in order of birth, and a dead one that was promoted holds all later ones.
+;;; Lazy streams. Cells die in order of birth, and one that is promoted holds all later ones.
 
 (import (scheme base) (scheme lazy) (scheme write))
 

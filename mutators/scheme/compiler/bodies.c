@@ -114,7 +114,8 @@ static Body *expand_items(Compiler *c, Syntax *forms) {
     return body;
 }
 
-static Node *define_global(Compiler *c, const Item *item) {
+static Node *top_level_node(Compiler *c, const Item *item) {
+    if (!item->variable) return item->node;
     Node *node = node_new(c, NODE_DEFINE, item->form->line, 1);
     node->variable = item->variable;
     node->kids[0] = item->node;
@@ -127,10 +128,10 @@ Node *expand_top_level(Compiler *c, Syntax *forms) {
     Node *node = node_new(c, NODE_BODY, forms->line, body->count + 1);
     node->variables = NEW(c->w, Binding *, node->count);
     Node **kid = node->kids;
-    for (Item *item = body->items; item != body->items + body->count; item++)
-        if (item->inherited) *kid++ = define_global(c, item);
-    for (Item *item = body->items; item != body->items + body->count; item++)
-        if (!item->inherited) *kid++ = item->variable ? define_global(c, item) : item->node;
+    for (int i = 0; i < body->count; i++)
+        if (body->items[i].inherited) *kid++ = top_level_node(c, &body->items[i]);
+    for (int i = 0; i < body->count; i++)
+        if (!body->items[i].inherited) *kid++ = top_level_node(c, &body->items[i]);
     *kid = node_immediate(c, forms->line, UNSPECIFIED);
     return node;
 }

@@ -287,6 +287,7 @@ static void generate_or(Function *f, const Node *node, int destination) {
 void generate_to(Function *f, Node *node, int destination) {
     int top = f->top, reg = register_for(f, destination);
     f->line = node->line;
+    nest(f->c->w, node->line, 2 * MAX_SYNTAX_NESTING); /* inlining deepens the tree */
     switch (node->kind) {
     case NODE_CONSTANT:
         if (destination != TO_NOWHERE) emit_constant(f, reg, node->datum);
@@ -318,6 +319,7 @@ void generate_to(Function *f, Node *node, int destination) {
     case NODE_OPERATION: generate_operation(f, node, destination); break;
     case NODE_REPEAT: generate_repeat(f, node); break;
     }
+    unnest(f->c->w);
     f->top = top;
 }
 

@@ -4,7 +4,7 @@
   (%apply f (let spread ((first first) (more more))
               (if (null? more) first (cons first (spread (car more) (cdr more)))))))
 
-(define-record-type values-object (%many list) %many? (list %many-list))
+(define-record-type <values> (%many list) %many? (list %many-list))
 
 (define (%values items) (if (and (pair? items) (null? (cdr items))) (car items) (%many items)))
 (define (values . items) (%values items))
@@ -29,7 +29,7 @@
 
 ;;; Continuations
 
-(define-record-type wind (%wind before after handlers parameters depth outer) %wind?
+(define-record-type <wind> (%wind before after handlers parameters depth outer) %wind?
   (before %wind-before)
   (after %wind-after)
   (handlers %wind-handlers)
@@ -106,7 +106,7 @@
 
 ;;; Exceptions. An error's kind is a Failure of machine/machine.h.
 
-(define-record-type error-object (%error kind line message irritants) error-object?
+(define-record-type <error-object> (%error kind line message irritants) error-object?
   (kind %error-kind)
   (line %error-line)
   (message error-object-message)
@@ -167,7 +167,7 @@
 
 ;;; Promises. The state is (#t . value) or (#f . thunk), shared along a chain of delay-force.
 
-(define-record-type promise (%promise state) promise? (state %promise-state %set-promise-state!))
+(define-record-type <promise> (%promise state) promise? (state %promise-state %set-promise-state!))
 
 (define (make-promise x) (if (promise? x) x (%promise (cons #t x))))
 

@@ -1,6 +1,6 @@
 ;;; equal?, which must end even on cycles, and the identity tables that it and the printer use.
 
-(define-record-type table (%table buckets count) %table?
+(define-record-type <table> (%table buckets count) %table?
   (buckets %table-buckets %set-table-buckets!)
   (count %table-count %set-table-count!))
 

@@ -44,8 +44,8 @@
 
 ;; The flonum root may be rounded up, but by less than one.
 (define (exact-integer-sqrt n)
-  (let* ((estimate (exact (floor (sqrt n))))
-         (root (if (and (> estimate 0) (> estimate (quotient n estimate))) (- estimate 1) estimate)))
+  (let* ((guess (exact (floor (sqrt n))))
+         (root (if (and (> guess 0) (> guess (quotient n guess))) (- guess 1) guess)))
     (values root (- n (* root root)))))
 
 (define (denominator x)

@@ -40,10 +40,16 @@
     (get-output-string port)))
 
 (define (%char-literal c)
-  (string-append "#\\" (or (%char-name c) (if (%control? c) (string-append "x" (%hex c)) (string c)))))
+  (string-append "#\\" (or (%char-name c)
+                           (if (%control? c) (string-append "x" (%hex c)) (string c)))))
 
 (define (%opaque . words) (string-append "#<" (apply string-append words) ">"))
-(define (%type-name type) (symbol->string (%record-ref type #f 1)))
+
+(define (%type-name type)
+  (let* ((name (symbol->string (%record-ref type #f 1))) (last (- (string-length name) 1)))
+    (if (and (> last 1) (eqv? (string-ref name 0) #\<) (eqv? (string-ref name last) #\>))
+        (substring name 1 last)
+        name)))
 
 (define (%atom->string x write?)
   (cond ((string? x) (if write? (%quoted x #\") x))
@@ -112,8 +118,8 @@
 
 (define (%describe condition)
   (define (at line . words)
-    (apply string-append (%program-path) (if (> line 0) (string-append ":" (number->string line)) "")
-           ": " words))
+    (apply string-append (%program-path)
+           (if (> line 0) (string-append ":" (number->string line)) "") ": " words))
   (cond ((uncaught-exception? condition) (%describe (uncaught-exception-reason condition)))
         ((error-object? condition)
          (apply at (%error-line condition) (%->string (error-object-message condition) #f 'cycles)

@@ -173,7 +173,8 @@
   (syntax-rules (else)
     ((_) (begin))
     ((_ (else . body)) (begin . body))
-    ((_ (requirement . body) . rest) (%if-feature requirement (begin . body) (cond-expand . rest)))))
+    ((_ (requirement . body) . rest)
+     (%if-feature requirement (begin . body) (cond-expand . rest)))))
 
 (define-syntax %if-feature
   (syntax-rules (and or not library scheme srfi r7rs gclab srfi-18 ieee-float)

@@ -3,7 +3,8 @@
 
 (define-syntax %holding
   (syntax-rules ()
-    ((_ object . body) (begin (%enter object) (let ((result (let () . body))) (%leave object) result)))))
+    ((_ object . body)
+     (begin (%enter object) (let ((result (let () . body))) (%leave object) result)))))
 
 (define-syntax %expect
   (syntax-rules ()
@@ -12,7 +13,7 @@
 
 ;;; Time
 
-(define-record-type time (%time seconds) time? (seconds time->seconds))
+(define-record-type <time> (%time seconds) time? (seconds time->seconds))
 
 (define (current-time) (%time (current-second)))
 (define (seconds->time seconds) (%time (inexact seconds)))
@@ -27,15 +28,15 @@
 
 ;;; Exceptions
 
-(define-record-type join-timeout-exception (%join-timeout) join-timeout-exception?)
-(define-record-type abandoned-mutex-exception (%abandoned-mutex) abandoned-mutex-exception?)
-(define-record-type terminated-thread-exception (%terminated) terminated-thread-exception?)
-(define-record-type uncaught-exception (%uncaught-exception reason) uncaught-exception?
+(define-record-type <join-timeout-exception> (%join-timeout) join-timeout-exception?)
+(define-record-type <abandoned-mutex-exception> (%abandoned-mutex) abandoned-mutex-exception?)
+(define-record-type <terminated-thread-exception> (%terminated) terminated-thread-exception?)
+(define-record-type <uncaught-exception> (%uncaught-exception reason) uncaught-exception?
   (reason uncaught-exception-reason))
 
 ;;; Threads
 
-(define-record-type thread (%new-thread state thunk parameters name mutexes) thread?
+(define-record-type <thread> (%new-thread state thunk parameters name mutexes) thread?
   (doomed %doomed? %set-doomed!)        ; first, where machine/thread.c looks for it
   (state %thread-state %set-thread-state!) ; new, running or ended
   (thunk %thread-thunk %set-thread-thunk!)
@@ -114,7 +115,8 @@
       woken?)))
 
 (define (%await-until done? object deadline)
-  (or (done? object) (if (%await object deadline) (%await-until done? object deadline) (done? object))))
+  (or (done? object)
+      (if (%await object deadline) (%await-until done? object deadline) (done? object))))
 
 (define (thread-sleep! timeout)
   (let ((deadline (%deadline timeout)) (alarm (list 'alarm)))
@@ -145,7 +147,7 @@
 
 ;;; Mutexes
 
-(define-record-type mutex (%new-mutex owner name) mutex?
+(define-record-type <mutex> (%new-mutex owner name) mutex?
   (owner %mutex-owner %set-mutex-owner!) ; a thread, not-owned, or not-abandoned if it is free
   (name mutex-name)
   (specific mutex-specific mutex-specific-set!))
@@ -205,7 +207,7 @@
 
 ;;; Condition variables
 
-(define-record-type condition-variable (%new-condition-variable name) condition-variable?
+(define-record-type <condition-variable> (%new-condition-variable name) condition-variable?
   (name condition-variable-name)
   (specific condition-variable-specific condition-variable-specific-set!))
 

@@ -72,8 +72,9 @@ static void thread_code(Machine *machine, const void *const *handlers) {
 #define B fp[pc->b]
 #define C fp[pc->c]
 #define SMALL from_bits(pc->c)
-#define DISPATCH goto *pc->handler
-#define NEXT goto *(++pc)->handler
+/* The empty statement differs each time, or GCC would merge the jumps and their predictions. */
+#define DISPATCH do { __asm__ volatile("" : : "i"(__COUNTER__)); goto *pc->handler; } while (0)
+#define NEXT do { pc++; DISPATCH; } while (0)
 
 /* Before a safepoint: shows the collector the stack up to a register. */
 #define EXPOSE(registers) (t->stack.count = (size_t)(fp + (registers) - t->stack.slots))
@@ -306,7 +307,8 @@ ADD_SMALL: ADD_OR_SUBTRACT("+", OP_ADD, __builtin_add_overflow, SMALL);
 SUBTRACT: ADD_OR_SUBTRACT("-", OP_SUBTRACT, __builtin_sub_overflow, C);
 SUBTRACT_SMALL: ADD_OR_SUBTRACT("-", OP_SUBTRACT, __builtin_sub_overflow, SMALL);
 MULTIPLY:
-    if (bits_of(B) & bits_of(C) & 1 && !__builtin_mul_overflow(integer_of(B), bits_of(C) - 1, &bits))
+    if (bits_of(B) & bits_of(C) & 1 &&
+        !__builtin_mul_overflow(integer_of(B), bits_of(C) - 1, &bits))
         A = from_bits(bits + 1);
     else
         A = number_operate(AS("*"), OP_MULTIPLY, B, C);

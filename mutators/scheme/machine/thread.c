@@ -105,8 +105,10 @@ void wrong_index(Thread *t, Value index, size_t length) {
 void wrong_count(Thread *t, int least, int most, int got) {
     const char *bound = least == most ? "" : got < least ? "at least " : "at most ";
     int expected = got < least ? least : most;
-    fail(t, NULL, "expected %s%d argument%s, got %d", bound, expected, expected == 1 ? "" : "s",
-         got);
+    const char *callee = t->who;
+    t->who = NULL; /* it is the callee's own count, whoever called it */
+    fail(t, NULL, "%.80s: expected %s%d argument%s, got %d", callee + (*callee == '%'), bound,
+         expected, expected == 1 ? "" : "s", got);
 }
 
 void out_of_memory(Thread *t) {

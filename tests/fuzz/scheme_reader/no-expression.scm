@@ -1,0 +1,1 @@
+(define-syntax m (syntax-rules ())) ; none
