@@ -167,7 +167,8 @@ void many_sleepers(trial *t) {
     fd_wait patient = {ends[0], POLLIN, 3600000 * MILLISECOND, GC_OK, false};
     gc_thread *thread = spawn(m, GC_LOCAL, wait_on_fd, NULL, &patient);
     gc_sleep(m, MILLISECOND);
-    on_local_threads(m, 40, sleep_at_random, NULL, &(atomic_uint){0});
+    atomic_uint seeds = 0;
+    on_local_threads(m, 40, sleep_at_random, NULL, &seeds);
     close(ends[1]);
     gc_join(m, thread);
     close(ends[0]);

@@ -129,7 +129,7 @@ void gc_regain_cpu(gc_fiber *self);
 
 /* ---- slices.c ---- */
 
-void *gc_run_timer(void *scheduler);
+void *gc_run_timer(void *argument); /* the scheduler */
 
 /* ---- sleepers.c ---- */
 
