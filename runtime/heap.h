@@ -48,6 +48,6 @@ static inline gc_heap *gc_heap_of(gc_mutator *m) { return gc_thread_of(m)->heap;
 
 /* Over the attached threads, while the world is stopped or its lock is held. */
 #define GC_EACH_THREAD(thread, heap)                                                               \
-    for (gc_thread *thread = (heap)->world.threads; thread; (thread) = (thread)->next)
+    for (gc_thread *thread = (heap)->world.threads; thread; (thread) = gc_next_thread(thread))
 
 #endif

@@ -11,6 +11,7 @@
 struct gc_thread {
     gc_heap *heap;
     gc_thread *next, **link_to_this; /* among the heap's threads */
+    const char *ahead; /* a thread further along, which may have gone: only for prefetching */
     uint32_t id;
 
     gc_fiber *fiber; /* NULL for a kernel thread */
@@ -36,6 +37,13 @@ struct gc_thread {
 
 static inline gc_thread *gc_thread_of(gc_mutator *m) {
     return (gc_thread *)((char *)m - offsetof(gc_thread, mutator));
+}
+
+/* A walk over thousands of threads would otherwise wait for one cache miss after another. */
+static inline gc_thread *gc_next_thread(const gc_thread *thread) {
+    for (size_t offset = 0; thread->ahead && offset < sizeof *thread; offset += 64)
+        __builtin_prefetch(thread->ahead + offset);
+    return thread->next;
 }
 
 /* Sleeps, blocked, until gc_unpark; false if the deadline came first. It never returns early, and

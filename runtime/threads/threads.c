@@ -4,6 +4,13 @@
 #include <errno.h>
 #include <limits.h>
 
+enum { PREFETCH_DISTANCE = 8 };
+
+static gc_thread *further_along(gc_thread *thread) {
+    for (int i = 0; thread && i < PREFETCH_DISTANCE; i++) thread = thread->next;
+    return thread;
+}
+
 /* The new thread is blocked, so that a stop under way need not wait for it. */
 static gc_thread *enrol(gc_heap *heap, gc_thread_main *function) {
     size_t size = gc_round_up(sizeof(gc_thread) + gc_collector.local_size, _Alignof(gc_thread));
@@ -20,6 +27,7 @@ static gc_thread *enrol(gc_heap *heap, gc_thread_main *function) {
     pthread_mutex_lock(&world->lock);
     if (world->stopper) m->signals |= GC_SIGNAL_STOP;
     thread->id = ++world->last_id;
+    thread->ahead = (const char *)further_along(world->threads);
     GC_LIST_PUSH(&world->threads, thread);
     if (gc_collector.attach) gc_collector.attach(m);
     pthread_mutex_unlock(&world->lock);
