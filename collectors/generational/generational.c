@@ -154,6 +154,7 @@ const gc_collector_type gc_collector = {
     .collect = collect,
     .attach = attach,
     .flush = flush,
+    .shares_buffers = true,
     .each_object = each_object,
     .check = check,
 };

@@ -39,6 +39,7 @@ const gc_collector_type gc_collector = {
     .allocate = allocate,
     .collect = collect,
     .flush = flush,
+    .shares_buffers = true,
     .each_object = each_object,
     .check = check,
 };
