@@ -47,6 +47,7 @@
 (check-error (vector-copy #(1) 0 2) "vector-copy: 0 to 2 is out of range")
 (check-error (bytevector 256) "bytevector: expected a byte")
 (check-error (length '#0=(1 . #0#)) "length: expected a list")
+(check-error (make-list 1.5) "make-list: expected a non-negative exact integer")
 (check-error (assq 1 '(2)) "assq: expected a pair")
 
 ;;; Deep and cyclic data
@@ -54,6 +55,7 @@
 (check (list (equal? (nest 500 1) (nest 500 1)) (equal? (nest 500 1) (nest 500 2))) (#t #f))
 (check (list (equal? '#0=(a . #0#) '#1=(a a . #1#)) (equal? '#2=#(#2# 1) '#3=#(#3# 2))) (#t #f))
 (check (text-of '#0=(a #1=(b) #1# . #0#)) "#0=(a (b) (b) . #0#)")
+(check (text-of '(1 2 3 #0=#(a (b c d #0#)))) "(1 2 3 #0=#(a (b c d #0#)))")
 (check (let ((port (open-output-string)) (x (list 1))) (write-shared (list x x) port) (get-output-string port))
        "(#0=(1) #0#)")
 

@@ -36,8 +36,8 @@
 
 (define (make-list count . fill)
   (let ((fill (%optional fill #f)))
-    (do ((count count (- count 1)) (result '() (cons fill result)))
-        ((<= count 0) result))))
+    (do ((count (%range-end count) (- count 1)) (result '() (cons fill result)))
+        ((= count 0) result))))
 
 (define (%append-two front back)
   (if (null? front) back (cons (car front) (%append-two (cdr front) back))))

@@ -2,14 +2,18 @@
 
 (define (%compound? x) (or (pair? x) (vector? x)))
 
-;; What is left of `budget` after walking x as a tree; negative if it ran out, as on any cycle.
-(define (%walk x budget)
-  (cond ((< budget 0) budget)
-        ((pair? x) (%walk (cdr x) (%walk (car x) (- budget 1))))
-        ((vector? x)
-         (do ((i 0 (+ i 1)) (budget (- budget 1) (%walk (vector-ref x i) (- budget 1))))
-             ((or (< budget 0) (= i (vector-length x))) budget)))
-        (else budget)))
+;; Brent's algorithm along each path from the root, so that plain data needs no table: `mark` is
+;; the ancestor at the last depth that was a power of two.
+(define (%cyclic? x)
+  (let descend ((x x) (mark #f) (depth 1) (goal 1))
+    (and (%compound? x)
+         (or (eq? x mark)
+             (let ((mark (if (= depth goal) x mark))
+                   (goal (if (= depth goal) (* 2 depth) goal))
+                   (depth (+ depth 1)))
+               (if (pair? x)
+                   (or (descend (car x) mark depth goal) (descend (cdr x) mark depth goal))
+                   (%find-tail (item (vector->list x)) (descend item mark depth goal))))))))
 
 ;; A table in which the objects that need labels have the value #t.
 (define (%find-labels x all-shared?)
@@ -98,7 +102,7 @@
 (define (%->string x write? labelling)
   (if (%compound? x)
       (let ((port (open-output-string))
-            (labels (and (or (eq? labelling 'shared) (and labelling (< (%walk x 100000) 0)))
+            (labels (and (or (eq? labelling 'shared) (and labelling (%cyclic? x)))
                          (%find-labels x (eq? labelling 'shared)))))
         (%print x write? labels port)
         (get-output-string port))
@@ -111,6 +115,15 @@
 (define (write-simple x . port) (%write-string (%sink port) (%->string x #t #f)))
 
 ;;; Reporting an exception that nothing handled
+
+;; What is left of `budget` after walking x as a tree; negative if it ran out, as on any cycle.
+(define (%walk x budget)
+  (cond ((< budget 0) budget)
+        ((pair? x) (%walk (cdr x) (%walk (car x) (- budget 1))))
+        ((vector? x)
+         (do ((i 0 (+ i 1)) (budget (- budget 1) (%walk (vector-ref x i) (- budget 1))))
+             ((or (< budget 0) (= i (vector-length x))) budget)))
+        (else budget)))
 
 (define (%abbreviated x)
   (let ((text (if (< (%walk x 100000) 0) (%opaque "a large or cyclic object") (%->string x #t #f))))
