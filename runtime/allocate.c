@@ -36,7 +36,7 @@ static gc_ref take_from_buffer(gc_mutator *m, const gc_request *request) {
         memset(buffer->zeroed, 0, bytes);
         buffer->zeroed += bytes;
     }
-    obj->word = request->shape;
+    obj->word = request->shape | m->birth_bits;
     open_buffer(m);
     return obj;
 }
@@ -48,16 +48,20 @@ gc_ref gc_refill_buffer(gc_mutator *m, char *start, char *end, const gc_request 
     return take_from_buffer(m, request);
 }
 
+void gc_drop_buffer(gc_mutator *m) {
+    set_buffer(m, NULL, NULL);
+    __atomic_store_n(&m->limit, NULL, __ATOMIC_RELAXED);
+}
+
 void gc_flush(gc_mutator *m) {
     if (gc_collector.flush) gc_collector.flush(m);
-    set_buffer(m, NULL, NULL);
+    gc_drop_buffer(m);
     gc_note_flushed(m);
-    __atomic_store_n(&m->limit, NULL, __ATOMIC_RELAXED);
 }
 
 /* ---- Finding room ---- */
 
-static void *grow_until(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
+void *gc_grow_until(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
     void *result = NULL;
     while (!result && gc_budget_grow(&gc_heap_of(m)->budget, request->size))
         result = attempt(m, request);
@@ -75,7 +79,7 @@ static void *make_room(gc_mutator *m, const gc_request *request, gc_attempt *att
         gc_collect_stopped(m, &cycle);
         result = attempt(m, request);
     }
-    if (!result) result = grow_until(m, request, attempt);
+    if (!result) result = gc_grow_until(m, request, attempt);
     if (!result && gc_collector.moves) {
         cycle = (gc_cycle){.kind = GC_FULL, .last_resort = true};
         gc_collect_stopped(m, &cycle);
@@ -96,8 +100,12 @@ void *gc_obtain(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
     for (;;) {
         void *result = attempt(m, request);
         if (result) return result;
-        if (!gc_try_stop_world(m)) continue;
-        result = make_room(m, request, attempt);
+        if (gc_collector.concurrent)
+            result = gc_collector.concurrent->stall(m, request, attempt);
+        else if (gc_try_stop_world(m))
+            result = make_room(m, request, attempt);
+        else
+            continue;
         return result ? result : fail(m, request->size);
     }
 }

@@ -6,7 +6,16 @@ enum {
     STRESS_FULL_PERIOD = 8,
 };
 
+void gc_report_allocation(gc_mutator *m) {
+    gc_thread *thread = gc_thread_of(m);
+    uint64_t unreported = gc_thread_allocated_bytes(m) - thread->reported_bytes;
+    if (!unreported) return;
+    thread->reported_bytes += unreported;
+    thread->heap->history.reported_bytes += unreported;
+}
+
 uint64_t gc_allocated_bytes(gc_heap *heap) {
+    if (gc_collector.concurrent) return heap->history.reported_bytes;
     uint64_t bytes = heap->history.allocated_by_ended_threads;
     GC_EACH_THREAD(thread, heap) bytes += gc_thread_allocated_bytes(&thread->mutator);
     return bytes;
@@ -31,11 +40,19 @@ void gc_resize_heap(gc_heap *heap, gc_cycle *cycle) {
         gc_budget_grow(budget, 0);
 }
 
+void gc_record_collection(gc_heap *heap, const gc_cycle *cycle) {
+    uint64_t allocated = gc_allocated_bytes(heap);
+    heap->history.collections++;
+    if (cycle->outcome <= GC_FOUND_MOST) gc_resize_heap(heap, cycle);
+    gc_log(heap, GC_EVENT_COLLECTION, cycle->timer.thread, gc_cycle_name(cycle), allocated,
+           cycle->live.bytes);
+    gc_log_heap(heap, "after");
+}
+
 void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle) {
     gc_heap *heap = gc_heap_of(m);
-    uint32_t id = gc_thread_of(m)->id;
     cycle->heap = heap;
-    cycle->timer.thread = id;
+    cycle->timer.thread = gc_thread_of(m)->id;
     gc_log_heap(heap, "before");
     gc_flush_all(heap);
 
@@ -44,23 +61,21 @@ void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle) {
     gc_enter_phase(cycle, NULL);
     gc_verify_after(before, cycle);
 
-    uint64_t allocated = gc_allocated_bytes(heap);
-    heap->history.collections++;
     if (cycle->kind == GC_FULL) heap->history.live = cycle->live;
-    if (cycle->outcome <= GC_FOUND_MOST) gc_resize_heap(heap, cycle);
-    gc_log(heap, GC_EVENT_COLLECTION, id, gc_cycle_name(cycle), allocated, cycle->live.bytes);
-    gc_log_heap(heap, "after");
+    gc_record_collection(heap, cycle);
 }
 
 void gc_collect(gc_mutator *m, gc_collection kind) {
     if (kind == GC_TIMELY && !gc_has_timely_finalizers(gc_heap_of(m))) {
         gc_safepoint(m);
-        return;
+    } else if (gc_collector.concurrent) {
+        gc_collector.concurrent->collect(m, kind);
+    } else {
+        gc_cycle cycle = {.kind = kind};
+        gc_stop_world(m);
+        gc_collect_stopped(m, &cycle);
+        gc_resume_world(m, gc_cycle_name(&cycle));
     }
-    gc_cycle cycle = {.kind = kind};
-    gc_stop_world(m);
-    gc_collect_stopped(m, &cycle);
-    gc_resume_world(m, gc_cycle_name(&cycle));
 }
 
 void gc_step(gc_mutator *m) {
@@ -72,21 +87,38 @@ void gc_step(gc_mutator *m) {
 
 /* A nursery's collections alone would leave the old space untested. */
 void gc_stress(gc_mutator *m) {
-    if (!gc_collector.step && gc_heap_of(m)->history.collections % STRESS_FULL_PERIOD == 0)
+    if (gc_collector.concurrent)
+        gc_collector.concurrent->stress(m);
+    else if (!gc_collector.step && gc_heap_of(m)->history.collections % STRESS_FULL_PERIOD == 0)
         gc_collect(m, GC_FULL);
     else
         gc_step(m);
 }
 
-gc_stats gc_get_stats(gc_mutator *m) {
-    gc_heap *heap = gc_heap_of(m);
-    gc_stop_world(m); /* each thread counts its allocation without atomics */
-    gc_stats stats = {
+/* Under the world's lock. */
+static gc_stats read_stats(gc_heap *heap) {
+    return (gc_stats){
         .collections = heap->history.collections,
         .allocated_bytes = gc_allocated_bytes(heap),
         .live_objects = heap->history.live.objects,
         .live_bytes = heap->history.live.bytes,
     };
+}
+
+static gc_stats get_reported_stats(gc_mutator *m) {
+    gc_heap *heap = gc_heap_of(m);
+    gc_safepoint(m);
+    gc_report_allocation(m);
+    pthread_mutex_lock(&heap->world.lock);
+    gc_stats stats = read_stats(heap);
+    pthread_mutex_unlock(&heap->world.lock);
+    return stats;
+}
+
+gc_stats gc_get_stats(gc_mutator *m) {
+    if (gc_collector.concurrent) return get_reported_stats(m);
+    gc_stop_world(m); /* each thread counts its allocation without atomics */
+    gc_stats stats = read_stats(gc_heap_of(m));
     gc_resume_world(m, NULL);
     return stats;
 }

@@ -8,18 +8,24 @@ typedef struct {
     _Atomic uint64_t collections;
     uint64_t allocated_by_ended_threads;
     uint64_t allocated_at_last_trace; /* of the whole heap */
-    gc_census live;                   /* found by the last GC_FULL */
+    _Atomic uint64_t reported_bytes;  /* allocated, under a concurrent collector */
+    gc_census live;                   /* found by the last GC_FULL; under the world's lock */
 } gc_history;
 
 /* With the world stopped by `m`: flushes the threads, calls the collector, and keeps the books. */
 void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle);
+/* Its bookkeeping: counts and logs the collection, and resizes the heap. A concurrent collector
+   calls this itself, for one cycle at a time and any number of minor collections. */
+void gc_record_collection(gc_heap *heap, const gc_cycle *cycle);
 const char *gc_cycle_name(const gc_cycle *cycle);
 /* Grows a growing heap to suit what survived. It follows every trace of the whole heap, but a
    collector that needs the new size may call it first. */
 void gc_resize_heap(gc_heap *heap, gc_cycle *cycle);
 /* What `stress` does each time it fires. */
 void gc_stress(gc_mutator *m);
-/* By all threads, while the world is stopped. */
+/* By all threads, while the world is stopped. Under a concurrent collector, at any time: what they
+   have reported, which each does at least whenever it blocks. */
 uint64_t gc_allocated_bytes(gc_heap *heap);
+void gc_report_allocation(gc_mutator *m);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <gclab/lab.h>
 
+#include "runtime/allocate.h"
 #include "runtime/events.h"
 #include "runtime/object.h"
 #include "runtime/options.h"
@@ -38,6 +39,21 @@ static inline void gc_enter_phase(gc_cycle *cycle, const char *name) {
     gc_switch_phase(cycle->heap, &cycle->timer, name);
 }
 
+/* What a collector that never stops the world provides in place of `collect`. Each thread may have
+   objects of its own that move; the runtime's tables are told only of those that never will. */
+typedef struct {
+    /* gc_collect and `stress`. Safepoints. */
+    void (*collect)(gc_mutator *m, gc_collection kind);
+    void (*stress)(gc_mutator *m);
+    /* `attempt` has failed. Calls it again as room is made, and returns what it last did. */
+    void *(*stall)(gc_mutator *m, const gc_request *request, gc_attempt *attempt);
+    /* Puts the objects in `refs`, which are roots, where they will stay and any thread may look. */
+    void (*tenure)(gc_mutator *m, const gc_ref *refs, size_t count);
+    /* Stands in for `shade` when `field` is read from an ephemeron. False if `key` has been found
+       dead and the ephemeron is about to be cleared. */
+    bool (*reveal)(gc_mutator *m, gc_ref key, gc_ref field);
+} gc_concurrent_type;
+
 typedef struct {
     const char *name, *summary;
     unsigned style; /* its colour and marker in graphs; 0 derives them from the name */
@@ -56,6 +72,7 @@ typedef struct {
     gc_ref (*allocate)(gc_mutator *m, const gc_request *request);
     /* The world is stopped and every thread has been flushed. */
     void (*collect)(gc_heap *heap, gc_cycle *cycle);
+    const gc_concurrent_type *concurrent; /* or this */
 
     /* ---- For threads that hold more than a bump buffer ---- */
     void (*attach)(gc_mutator *m);

@@ -156,6 +156,7 @@ void gc_events_end(gc_heap *heap) {
 
 void gc_measurement_end(gc_mutator *m) {
     gc_stop_world(m);
+    gc_report_allocation(m);
     gc_events_end(gc_heap_of(m));
     gc_resume_world(m, NULL);
 }

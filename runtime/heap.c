@@ -39,7 +39,7 @@ static void destroy_parts(gc_heap *heap) {
 
 gc_heap *gc_heap_create(const char *options, char *error, size_t error_size) {
     gc_heap *heap = gc_must_calloc(1, sizeof *heap);
-    heap->collector = gc_must_calloc(gc_collector.global_size, 1);
+    heap->collector = gc_must_calloc_aligned(gc_collector.global_size);
     heap->processors = gc_usable_processors();
     if (!error) error_size = 0;
     if (!gc_settings_read(heap, options, error, error_size)) {

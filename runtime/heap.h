@@ -7,6 +7,7 @@
 #include "runtime/checked/hooks.h"
 #include "runtime/collect.h"
 #include "runtime/collector.h"
+#include "runtime/handshake.h"
 #include "runtime/list.h"
 #include "runtime/memory/budget.h"
 #include "runtime/memory/chunks.h"
@@ -31,6 +32,7 @@ struct gc_heap {
     gc_fixed_memory fixed;
 
     gc_world world;
+    gc_handshakes handshakes;
     gc_scheduler *scheduler; /* NULL when every thread is a kernel thread */
     gc_stacks stacks;
     gc_spare_buffers buffers;

@@ -33,6 +33,12 @@ static void *must(void *memory) {
 void *gc_must_realloc(void *memory, size_t bytes) { return must(realloc(memory, bytes)); }
 void *gc_must_calloc(size_t count, size_t size) { return must(calloc(gc_max(count, 1), size)); }
 
+void *gc_must_calloc_aligned(size_t bytes) {
+    const size_t line = 64;
+    bytes = gc_round_up(gc_max(bytes, 1), line);
+    return memset(must(aligned_alloc(line, bytes)), 0, bytes);
+}
+
 static uint64_t read_clock(clockid_t clock) {
     struct timespec time;
     clock_gettime(clock, &time);
@@ -120,6 +126,14 @@ void gc_decommit(void *start, size_t bytes) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)start & (page - 1);
     if (bytes >= skipped + page)
         madvise((char *)start + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}
+
+void gc_brief_mutex_init(pthread_mutex_t *mutex) {
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
+    pthread_mutex_init(mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
 }
 
 bool gc_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline) {

@@ -2,6 +2,7 @@
 #ifndef GC_PLATFORM_H
 #define GC_PLATFORM_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,6 +47,7 @@ _Noreturn void gc_fatal(const char *format, ...) __attribute__((format(printf, 1
 /* For the runtime's own structures, which no caller can do without. */
 void *gc_must_realloc(void *memory, size_t bytes);
 void *gc_must_calloc(size_t count, size_t size);
+void *gc_must_calloc_aligned(size_t bytes); /* to a cache line */
 
 uint64_t gc_now(void); /* monotonic nanoseconds */
 uint64_t gc_deadline(uint64_t timeout_ns);
@@ -65,6 +67,9 @@ void gc_unreserve(void *start, size_t bytes);
 void gc_advise_huge_pages(void *start, size_t bytes, bool wanted);
 /* Gives the memory back to the system and keeps the addresses. The contents become undefined. */
 void gc_decommit(void *start, size_t bytes);
+
+/* For a mutex that is held so briefly that a little spinning costs less than sleeping. */
+void gc_brief_mutex_init(pthread_mutex_t *mutex);
 
 /* Sleeps while `*word` is `value`, and may return early. False once the deadline has passed. */
 bool gc_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline);

@@ -68,6 +68,16 @@ void gc_visit_global_roots(gc_heap *heap, gc_slot_visitor *visit, void *context)
     gc_visit_due_objects(heap, visit, context);
 }
 
+void gc_read_global_roots(gc_heap *heap, gc_object_visitor *visit, void *context) {
+    pthread_mutex_lock(&heap->roots.lock);
+    for (gc_root *root = heap->roots.in_use; root; root = root->next) {
+        gc_ref value = __atomic_load_n(&root->value, __ATOMIC_SEQ_CST);
+        if (gc_is_object(value)) visit(value, context);
+    }
+    pthread_mutex_unlock(&heap->roots.lock);
+    gc_read_due_objects(heap, visit, context);
+}
+
 void gc_visit_roots(gc_heap *heap, gc_slot_visitor *visit, void *context) {
     GC_EACH_THREAD(thread, heap) gc_visit_thread_roots(thread, visit, context);
     gc_visit_global_roots(heap, visit, context);

@@ -30,5 +30,7 @@ void gc_visit_roots(gc_heap *heap, gc_slot_visitor *visit, void *context);
 void gc_visit_thread_roots(gc_thread *thread, gc_slot_visitor *visit, void *context);
 /* Persistent roots, and the objects whose finalizers are due. */
 void gc_visit_global_roots(gc_heap *heap, gc_slot_visitor *visit, void *context);
+/* The same while threads run. Whoever takes an object out of one shades it. */
+void gc_read_global_roots(gc_heap *heap, gc_object_visitor *visit, void *context);
 
 #endif

@@ -32,9 +32,25 @@ void gc_renew_slice(gc_mutator *m) {
 
 /* ---- The threads that are stopped ---- */
 
+static bool has_signal(gc_mutator *m, uint64_t signal) {
+    return __atomic_load_n(&m->signals, __ATOMIC_ACQUIRE) & signal;
+}
+
+/* Returns the old signals. A thread never goes to sleep on a handshake that was asked of it. */
+static uint64_t set_blocked(gc_mutator *m) {
+    for (;;) {
+        uint64_t signals = __atomic_load_n(&m->signals, __ATOMIC_RELAXED);
+        if (signals & GC_SIGNAL_HANDSHAKE)
+            gc_answer_handshake(m);
+        else if (__atomic_compare_exchange_n(&m->signals, &signals, signals | GC_SIGNAL_BLOCKED,
+                                             true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+            return signals;
+    }
+}
+
 void gc_block(gc_mutator *m) {
-    if (!(__atomic_fetch_or(&m->signals, GC_SIGNAL_BLOCKED, __ATOMIC_SEQ_CST) & GC_SIGNAL_STOP))
-        return;
+    if (gc_collector.concurrent) gc_report_allocation(m);
+    if (!(set_blocked(m) & GC_SIGNAL_STOP)) return;
     gc_world *world = &gc_heap_of(m)->world;
     pthread_mutex_lock(&world->lock);
     if (--world->still_running == 0) pthread_cond_signal(&world->all_stopped);
@@ -52,25 +68,30 @@ static void await_resume(gc_mutator *m, uint64_t start) {
     while (thread->awaits_resume) pthread_cond_wait(&world->resumed, &world->lock);
     pthread_mutex_unlock(&world->lock);
     gc_log_pause(m, start, 0, "wait");
+    if (has_signal(m, GC_SIGNAL_CLAIMED)) gc_await_answer(m);
 }
 
 void gc_unblock(gc_mutator *m) {
     uint64_t signals = __atomic_load_n(&m->signals, __ATOMIC_RELAXED);
-    while (!(signals & GC_SIGNAL_STOP))
-        if (__atomic_compare_exchange_n(&m->signals, &signals, signals & ~GC_SIGNAL_BLOCKED, true,
-                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
-            return;
+    while (!(signals & GC_SIGNAL_STOP)) {
+        if (!__atomic_compare_exchange_n(&m->signals, &signals, signals & ~GC_SIGNAL_BLOCKED, true,
+                                         __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+            continue;
+        if (signals & GC_SIGNAL_CLAIMED) gc_await_answer(m);
+        return;
+    }
     gc_thread_of(m)->awaits_resume = true;
     await_resume(m, gc_event_clock(gc_heap_of(m)));
 }
 
 void gc_safepoint_slow(gc_mutator *m) {
-    if (__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_COLLECT) {
+    if (has_signal(m, GC_SIGNAL_HANDSHAKE)) gc_answer_handshake(m);
+    if (has_signal(m, GC_SIGNAL_COLLECT)) {
         clear_signals(m, GC_SIGNAL_COLLECT);
         gc_collect(m, GC_MINOR);
     }
-    if (__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_SLICE) gc_yield(m);
-    if (!(__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_STOP)) return;
+    if (has_signal(m, GC_SIGNAL_SLICE)) gc_yield(m);
+    if (!has_signal(m, GC_SIGNAL_STOP)) return;
     uint64_t start = gc_event_clock(gc_heap_of(m));
     gc_thread_of(m)->awaits_resume = true;
     gc_block(m);
@@ -88,6 +109,14 @@ void gc_publish_holding(gc_mutator *m, gc_ref *refs, size_t count) {
     gc_frame frame;
     gc_frame_push(m, &frame, refs, count);
     gc_publish(m);
+    if (gc_collector.concurrent) gc_collector.concurrent->tenure(m, refs, count);
+    gc_frame_pop(m, &frame);
+}
+
+void gc_tenure(gc_mutator *m, gc_ref *refs, size_t count) {
+    gc_frame frame;
+    gc_frame_push(m, &frame, refs, count);
+    gc_collector.concurrent->tenure(m, refs, count);
     gc_frame_pop(m, &frame);
 }
 

@@ -16,6 +16,8 @@ enum {
     GC_SIGNAL_STOP = 1,
     GC_SIGNAL_BLOCKED = 2,
     GC_SIGNAL_WATCH_ALLOCATION = 4, /* permanent: `stress` and `profile` see every allocation */
+    GC_SIGNAL_HANDSHAKE = 32,       /* see handshake.h */
+    GC_SIGNAL_CLAIMED = 64,         /* likewise */
     GC_SIGNAL_COLLECT = 128,        /* its barrier's log has grown too long */
     GC_SIGNAL_SLICE = 256,          /* a local thread's time slice is over */
 };
@@ -55,5 +57,7 @@ void gc_unblock(gc_mutator *m);
 
 /* A safepoint that keeps `count` references alive and up to date. */
 void gc_safepoint_holding(gc_mutator *m, gc_ref *refs, size_t count);
+/* Under a concurrent collector, at a safepoint: after this the objects never move. */
+void gc_tenure(gc_mutator *m, gc_ref *refs, size_t count);
 
 #endif

@@ -24,4 +24,7 @@
         (vector)->items[(vector)->count++] = __VA_ARGS__;                                          \
     } while (0)
 
+#define GC_VECTOR_FREE(vector)                                                                     \
+    (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
+
 #endif

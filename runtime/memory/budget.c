@@ -3,7 +3,7 @@
 void gc_budget_init(gc_budget *budget, size_t size, size_t limit) {
     budget->size = size;
     budget->limit = limit;
-    pthread_mutex_init(&budget->lock, NULL);
+    gc_brief_mutex_init(&budget->lock);
 }
 
 void gc_budget_destroy(gc_budget *budget) { pthread_mutex_destroy(&budget->lock); }

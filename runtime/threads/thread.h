@@ -17,10 +17,12 @@ struct gc_thread {
     gc_fiber *fiber; /* NULL for a kernel thread */
     _Atomic uint32_t parking;
     _Atomic bool awaits_resume;
+    pthread_mutex_t answer_lock; /* held by a collector that is dealing with this thread */
     gc_lock_pools locks;
     gc_buffer buffer;
     bool keeps_buffer; /* while it waits */
     uint64_t allocated_when_flushed;
+    uint64_t reported_bytes;
     uint64_t allocations; /* counted only under `stress` */
     uint64_t request_start;
     gc_checked_thread *checked; /* NULL unless the program is compiled with GC_CHECKED */

@@ -19,6 +19,7 @@ static gc_thread *enrol(gc_heap *heap, gc_thread_main *function) {
     memset(thread, 0, size);
     thread->heap = heap;
     thread->function = function;
+    pthread_mutex_init(&thread->answer_lock, NULL);
     gc_mutator *m = &thread->mutator;
     m->signals = GC_SIGNAL_BLOCKED;
     if (heap->settings.stress || heap->settings.profile) m->signals |= GC_SIGNAL_WATCH_ALLOCATION;
@@ -42,6 +43,8 @@ static void begin(gc_thread *thread) {
 /* Under the world's lock. */
 static void withdraw(gc_thread *thread) {
     gc_heap *heap = thread->heap;
+    gc_excuse_from_handshakes(thread);
+    pthread_mutex_destroy(&thread->answer_lock);
     GC_LIST_REMOVE(thread);
     heap->history.allocated_by_ended_threads += thread->mutator.allocated_bytes;
     pthread_cond_broadcast(&heap->world.thread_ended);

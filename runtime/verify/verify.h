@@ -19,4 +19,8 @@ void gc_verify_after(gc_snapshot *before, const gc_cycle *cycle); /* and frees t
    and, if `survivors_listed`, its `each_object` lists all that is reachable. */
 void gc_verify_heap(gc_heap *heap, bool survivors_listed);
 
+/* For a concurrent collector, between marking and sweeping: nothing reachable has been freed, and
+   `survives` is true of it all. This one stops the world itself; a mutator must be blocked. */
+void gc_verify_marking(gc_heap *heap, bool (*survives)(gc_heap *heap, gc_ref obj));
+
 #endif

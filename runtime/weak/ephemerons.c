@@ -13,8 +13,11 @@ enum { TABLE_STEP = 512 };
 static gc_ref *key_of(gc_ref ephemeron) { return gc_slots(ephemeron) + GC_EPHEMERON_KEY; }
 static gc_ref *value_of(gc_ref ephemeron) { return gc_slots(ephemeron) + GC_EPHEMERON_VALUE; }
 
-static void fit_table(gc_heap *heap) {
-    gc_ephemerons *table = &heap->weak.ephemerons;
+/* A concurrent collector and the program may be at the same field. */
+static gc_ref load(gc_ref *field) { return __atomic_load_n(field, __ATOMIC_ACQUIRE); }
+static void store(gc_ref *field, gc_ref value) { __atomic_store_n(field, value, __ATOMIC_RELEASE); }
+
+void gc_fit_ephemerons(gc_heap *heap, gc_ephemerons *table) {
     size_t spare = table->all.capacity - table->all.count;
     size_t step = table->all.count / 16 + TABLE_STEP;
     if (spare > 0 && spare <= 2 * step) return;
@@ -30,29 +33,39 @@ gc_ref gc_ephemeron_new(gc_mutator *m, uint8_t tag, gc_ref key, gc_ref value) {
     gc_ref fields[GC_EPHEMERON_FIELDS] = {key, value};
     gc_frame frame;
     gc_frame_push(m, &frame, fields, GC_EPHEMERON_FIELDS);
-    gc_ref ephemeron = gc_allocate(m, tag, 0, sizeof fields, GC_SHAPE_EPHEMERON);
+    if (gc_collector.concurrent) gc_collector.concurrent->tenure(m, fields, GC_EPHEMERON_FIELDS);
+    uint32_t flags = GC_SHAPE_EPHEMERON | (gc_collector.concurrent ? GC_SHAPE_PINNED : 0);
+    gc_ref ephemeron = gc_allocate(m, tag, 0, sizeof fields, flags);
     gc_frame_pop(m, &frame);
     if (!ephemeron || !key) return ephemeron;
     memcpy(gc_slots(ephemeron), fields, sizeof fields);
     if (!gc_supports(GC_FEATURE_EPHEMERONS)) return ephemeron;
 
     pthread_mutex_lock(&heap->weak.lock);
-    fit_table(heap);
+    gc_fit_ephemerons(heap, &heap->weak.ephemerons);
     GC_VECTOR_PUSH(&heap->weak.ephemerons.all, ephemeron);
     pthread_mutex_unlock(&heap->weak.lock);
     return ephemeron;
 }
 
 /* A marker at work cannot know that the program now holds what was only weakly reachable. */
-static gc_ref revealed(gc_mutator *m, gc_ref value) {
+static gc_ref revealed(gc_mutator *m, gc_ref ephemeron, gc_ref *field) {
+    gc_ref key = load(key_of(ephemeron)), value = load(field);
+    if (gc_collector.concurrent) {
+        /* The key may be looking alive because it has been cleared here and then revived. */
+        bool alive = key && gc_collector.concurrent->reveal(m, key, value);
+        return alive && load(key_of(ephemeron)) ? value : NULL;
+    }
     if (gc_collector.shade && gc_is_object(value)) gc_collector.shade(m, value);
     return value;
 }
 
-gc_ref gc_ephemeron_key(gc_mutator *m, gc_ref ephemeron) { return revealed(m, *key_of(ephemeron)); }
+gc_ref gc_ephemeron_key(gc_mutator *m, gc_ref ephemeron) {
+    return revealed(m, ephemeron, key_of(ephemeron));
+}
 
 gc_ref gc_ephemeron_value(gc_mutator *m, gc_ref ephemeron) {
-    return revealed(m, *value_of(ephemeron));
+    return revealed(m, ephemeron, value_of(ephemeron));
 }
 
 /* ---- Passes over the table ---- */
@@ -74,7 +87,7 @@ static size_t keep_ready(gc_ephemerons *table, const gc_tracer *tracer, size_t d
     for (size_t i = done; i < table->all.count; i++) {
         if (awaited_by(tracer, all[i])) continue;
         gc_ref ephemeron = survivor(tracer, all[i]);
-        *key_of(ephemeron) = survivor(tracer, *key_of(ephemeron));
+        store(key_of(ephemeron), survivor(tracer, *key_of(ephemeron)));
         if (gc_is_object(*value_of(ephemeron))) tracer->reach(value_of(ephemeron), tracer->context);
         all[i] = all[done];
         all[done++] = ephemeron;
@@ -140,15 +153,15 @@ static void follow_chains(gc_ephemerons *table, const gc_tracer *tracer, size_t 
     while (walk.reached.count) {
         gc_ref obj = walk.reached.items[--walk.reached.count], current = survivor(tracer, obj);
         wake_waiters(&walk, obj);
-        for (size_t i = 0; i < gc_ref_count(current); i++) reach(&walk, gc_slots(current)[i]);
+        for (size_t i = 0; i < gc_ref_count(current); i++)
+            reach(&walk, load(&gc_slots(current)[i]));
     }
     free(walk.reached.items);
     free(walk.buckets);
     free(waiters);
 }
 
-size_t gc_trace_ephemerons(gc_heap *heap, const gc_tracer *tracer, size_t done) {
-    gc_ephemerons *table = &heap->weak.ephemerons;
+size_t gc_trace_ephemerons(gc_ephemerons *table, const gc_tracer *tracer, size_t done) {
     for (bool first = true;; first = false) {
         size_t before = done;
         done = keep_ready(table, tracer, done);
@@ -162,8 +175,12 @@ size_t gc_trace_ephemerons(gc_heap *heap, const gc_tracer *tracer, size_t done) 
 
 /* ---- Afterwards ---- */
 
-void gc_clear_dead_keys(gc_heap *heap, const gc_tracer *tracer, size_t done) {
-    gc_ephemerons *table = &heap->weak.ephemerons;
+static void clear(gc_ref ephemeron) {
+    store(key_of(ephemeron), NULL);
+    store(value_of(ephemeron), NULL);
+}
+
+void gc_clear_dead_keys(gc_ephemerons *table, const gc_tracer *tracer, size_t done) {
     size_t kept = done;
     for (size_t i = done; i < table->all.count; i++) {
         gc_ref ephemeron = table->all.items[i], current = survivor(tracer, ephemeron);
@@ -171,7 +188,7 @@ void gc_clear_dead_keys(gc_heap *heap, const gc_tracer *tracer, size_t done) {
         if (survivor(tracer, *key_of(current)))
             table->all.items[kept++] = ephemeron;
         else
-            *key_of(current) = *value_of(current) = NULL;
+            clear(current);
     }
     table->all.count = kept;
 }
@@ -179,7 +196,7 @@ void gc_clear_dead_keys(gc_heap *heap, const gc_tracer *tracer, size_t done) {
 void gc_drop_dead_ephemerons(gc_heap *heap, size_t done) {
     gc_ephemerons *table = &heap->weak.ephemerons;
     table->all.count = table->settled = done;
-    if (table->all.capacity) fit_table(heap);
+    if (table->all.capacity) gc_fit_ephemerons(heap, table);
 }
 
 void gc_visit_ephemerons(gc_heap *heap, gc_slot_visitor *visit, void *context) {

@@ -138,6 +138,27 @@ bool gc_revive_finalizable(gc_heap *heap, const gc_tracer *tracer) {
     return revived;
 }
 
+void gc_make_due(gc_heap *heap, const gc_registration *entries, size_t count) {
+    gc_finalizers *finalizers = &heap->weak.finalizers;
+    pthread_mutex_lock(&heap->weak.lock);
+    discard_taken(finalizers);
+    for (size_t i = 0; i < count; i++) {
+        GC_VECTOR_PUSH(&finalizers->due, entries[i]);
+        if (entries[i].timely) finalizers->timely_count--;
+    }
+    finalizers->made_due += count;
+    pthread_cond_broadcast(&finalizers->changed);
+    pthread_mutex_unlock(&heap->weak.lock);
+}
+
+void gc_read_due_objects(gc_heap *heap, gc_object_visitor *visit, void *context) {
+    gc_finalizers *finalizers = &heap->weak.finalizers;
+    pthread_mutex_lock(&heap->weak.lock);
+    for (size_t i = finalizers->next_due; i < finalizers->due.count; i++)
+        visit(finalizers->due.items[i].object, context);
+    pthread_mutex_unlock(&heap->weak.lock);
+}
+
 void gc_visit_due_objects(gc_heap *heap, gc_slot_visitor *visit, void *context) {
     gc_finalizers *finalizers = &heap->weak.finalizers;
     for (size_t i = finalizers->next_due; i < finalizers->due.count; i++)

@@ -31,7 +31,8 @@ static void update_index(gc_identities *table) {
 
 uint32_t gc_identity_hash(gc_mutator *m, gc_ref obj) {
     if (gc_signalled(m)) gc_safepoint_holding(m, &obj, 1);
-    if (!gc_collector.moves || !gc_is_object(obj) || gc_is_pinned(obj))
+    if (gc_collector.concurrent) gc_tenure(m, &obj, 1);
+    if (!gc_collector.moves || gc_collector.concurrent || !gc_is_object(obj) || gc_is_pinned(obj))
         return hash_of((uintptr_t)obj);
     gc_weak *weak = &gc_heap_of(m)->weak;
     gc_identities *table = &weak->identities;
@@ -52,6 +53,7 @@ size_t gc_watch(gc_mutator *m, gc_ref obj) {
     pthread_mutex_lock(&weak->lock);
     size_t watch = weak->identities.watched.count;
     GC_VECTOR_PUSH(&weak->identities.watched, obj);
+    weak->identities.any_watched = true;
     pthread_mutex_unlock(&weak->lock);
     return watch;
 }
@@ -78,6 +80,13 @@ void gc_forget_dead_identities(gc_heap *heap, const gc_tracer *tracer) {
     gc_ref *watched = table->watched.items;
     for (size_t i = 0; i < table->watched.count; i++)
         if (gc_is_object(watched[i])) watched[i] = tracer->survivor(watched[i], tracer->context);
+}
+
+void gc_update_watches(gc_heap *heap, const gc_tracer *tracer) {
+    if (!heap->weak.identities.any_watched) return;
+    pthread_mutex_lock(&heap->weak.lock);
+    gc_forget_dead_identities(heap, tracer);
+    pthread_mutex_unlock(&heap->weak.lock);
 }
 
 void gc_visit_identities(gc_heap *heap, gc_slot_visitor *visit, void *context) {

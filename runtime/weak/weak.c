@@ -19,10 +19,10 @@ void gc_weak_destroy(gc_weak *weak) {
 /* Weak before final: keys are judged before anything is revived, even the keys of ephemerons that
    only the revival will reach. */
 void gc_process_weak(gc_heap *heap, const gc_tracer *tracer) {
-    size_t done = tracer->young_only ? heap->weak.ephemerons.settled : 0;
-    done = gc_trace_ephemerons(heap, tracer, done);
-    gc_clear_dead_keys(heap, tracer, done);
-    if (gc_revive_finalizable(heap, tracer)) done = gc_trace_ephemerons(heap, tracer, done);
+    gc_ephemerons *table = &heap->weak.ephemerons;
+    size_t done = gc_trace_ephemerons(table, tracer, tracer->young_only ? table->settled : 0);
+    gc_clear_dead_keys(table, tracer, done);
+    if (gc_revive_finalizable(heap, tracer)) done = gc_trace_ephemerons(table, tracer, done);
     gc_drop_dead_ephemerons(heap, done);
     gc_forget_dead_identities(heap, tracer);
 }

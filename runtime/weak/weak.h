@@ -43,8 +43,9 @@ typedef struct {
 } gc_ephemerons;
 
 /* `done` is how many of the first entries are known to be alive with living keys. */
-size_t gc_trace_ephemerons(gc_heap *heap, const gc_tracer *tracer, size_t done);
-void gc_clear_dead_keys(gc_heap *heap, const gc_tracer *tracer, size_t done);
+size_t gc_trace_ephemerons(gc_ephemerons *table, const gc_tracer *tracer, size_t done);
+void gc_clear_dead_keys(gc_ephemerons *table, const gc_tracer *tracer, size_t done);
+void gc_fit_ephemerons(gc_heap *heap, gc_ephemerons *table);
 void gc_drop_dead_ephemerons(gc_heap *heap, size_t done);
 void gc_visit_ephemerons(gc_heap *heap, gc_slot_visitor *visit, void *context);
 
@@ -57,8 +58,10 @@ typedef struct {
     bool timely;
 } gc_registration;
 
+typedef GC_VECTOR(gc_registration) gc_registrations;
+
 typedef struct {
-    GC_VECTOR(gc_registration) registered, due;
+    gc_registrations registered, due;
     size_t settled, next_due;
     _Atomic size_t timely_count; /* among the registered */
     uint64_t made_due, finished;
@@ -71,6 +74,9 @@ typedef struct {
 /* False if none was dead. */
 bool gc_revive_finalizable(gc_heap *heap, const gc_tracer *tracer);
 void gc_visit_due_objects(gc_heap *heap, gc_slot_visitor *visit, void *context);
+void gc_read_due_objects(gc_heap *heap, gc_object_visitor *visit, void *context);
+/* Queues registrations that are in no table, and whose objects have been revived. */
+void gc_make_due(gc_heap *heap, const gc_registration *entries, size_t count);
 void gc_visit_finalizable(gc_heap *heap, bool only_timely, gc_slot_visitor *visit, void *context);
 bool gc_has_timely_finalizers(gc_heap *heap);
 void gc_finalizers_stop(gc_heap *heap);
@@ -90,10 +96,13 @@ typedef struct {
     uint32_t *index;
     size_t index_size, index_used, indexed;
     GC_VECTOR(gc_ref) watched;
+    atomic_bool any_watched;
 } gc_identities;
 
 /* The last step of gc_process_weak, which needs only `survivor`. */
 void gc_forget_dead_identities(gc_heap *heap, const gc_tracer *tracer);
+/* For a concurrent collector, which has no hashes in the table. Takes the lock. */
+void gc_update_watches(gc_heap *heap, const gc_tracer *tracer);
 void gc_visit_identities(gc_heap *heap, gc_slot_visitor *visit, void *context);
 
 typedef struct {

@@ -49,6 +49,7 @@ struct gc_mutator {
     gc_frame *frames;
     uint64_t allocated_bytes; /* not counting the current buffer */
     uint64_t signals;         /* nonzero: the next safepoint takes its slow path */
+    uint64_t birth_bits;      /* of the header of each object from the buffer; zero by default */
 };
 
 GC_INLINE void *gc_local(gc_mutator *m) { return m + 1; }
