@@ -1,0 +1,240 @@
+#include "spaces/shared_space.h"
+
+/* Shorter holes cost more to find than to fill, so they are used when nothing else is left. */
+enum { GOOD_HOLE_LINES = 4 };
+
+static size_t table_bytes(const gc_heap *heap) {
+    return gc_pages_span(&heap->pages) / GC_SHARED_BLOCK * sizeof(gc_shared_block);
+}
+
+bool gc_shared_init(gc_shared_space *space, gc_heap *heap, size_t side_bytes) {
+    space->heap = heap;
+    space->base = heap->pages.base;
+    space->block_cost = GC_SHARED_BLOCK + sizeof(gc_shared_block) + side_bytes;
+    gc_brief_mutex_init(&space->lock);
+    space->blocks = gc_reserve(table_bytes(heap), GC_PAGE);
+    return space->blocks != NULL;
+}
+
+void gc_shared_destroy(gc_shared_space *space) {
+    gc_unreserve(space->blocks, table_bytes(space->heap));
+    pthread_mutex_destroy(&space->lock);
+}
+
+static char *line_address(const gc_shared_space *space, const gc_shared_block *block, size_t line) {
+    return space->base + (size_t)(block - space->blocks) * GC_SHARED_BLOCK + line * GC_SHARED_LINE;
+}
+
+static size_t lines_for(size_t bytes) { return (bytes + GC_SHARED_LINE - 1) / GC_SHARED_LINE; }
+
+typedef struct {
+    size_t first, end;
+} line_run;
+
+/* The first run of set bits at or after `from`; an empty one if there is none. */
+static line_run next_run(const uint64_t *map, size_t from) {
+    size_t first = gc_bit_find(map, from, GC_SHARED_LINES, true);
+    return (line_run){first, gc_bit_find(map, first, GC_SHARED_LINES, false)};
+}
+
+#define EACH_RUN(run, map, from)                                                                   \
+    for (line_run run = next_run(map, from); (run).first < (run).end;                              \
+         (run) = next_run(map, (run).end))
+
+/* ---- Bins, under the lock ---- */
+
+static void put(gc_shared_bins *bins, size_t bin, gc_shared_block *block) {
+    block->next = bins->first[bin];
+    bins->first[bin] = block;
+    gc_bit_set(bins->occupied, bin);
+}
+
+/* The best fit: the block whose longest hole is the shortest of at least `lines`. */
+static gc_shared_block *take(gc_shared_bins *bins, size_t lines) {
+    size_t bin = gc_bit_find(bins->occupied, lines, GC_SHARED_BINS, true);
+    if (bin == GC_SHARED_BINS) return NULL;
+    gc_shared_block *block = bins->first[bin];
+    bins->first[bin] = block->next;
+    if (!block->next) gc_bit_fill(bins->occupied, bin, bin + 1, false);
+    return block;
+}
+
+/* ---- Sweeping ---- */
+
+static uint64_t kept_lines(const gc_shared_block *block, size_t word, uint64_t cycle) {
+    return block->marked[word] | (block->spared_for == cycle ? block->spared[word] : 0);
+}
+
+bool gc_shared_keeps(const gc_shared_space *space, gc_ref obj, uint64_t cycle) {
+    size_t offset = (size_t)((char *)obj - space->base), within = offset % GC_SHARED_BLOCK;
+    const gc_shared_block *block = &space->blocks[offset / GC_SHARED_BLOCK];
+    for (size_t line = within / GC_SHARED_LINE; line < lines_for(within + gc_object_size(obj));
+         line++)
+        if (!(kept_lines(block, line / 64, cycle) >> line % 64 & 1)) return false;
+    return true;
+}
+
+static void sweep_block(gc_shared_space *space, gc_shared_block *block, uint64_t cycle) {
+    uint64_t freed[GC_SHARED_WORDS];
+    for (size_t word = 0; word < GC_SHARED_WORDS; word++) {
+        freed[word] = ~(kept_lines(block, word, cycle) | block->free[word]);
+        block->free[word] |= freed[word];
+        block->marked[word] = 0;
+    }
+    block->swept_for = cycle;
+    if (!space->heap->settings.verify) return;
+    EACH_RUN(run, freed, 0) {
+        gc_poison(line_address(space, block, run.first), (run.end - run.first) * GC_SHARED_LINE);
+    }
+}
+
+static size_t measure_holes(gc_shared_block *block) {
+    size_t longest = 0;
+    block->free_bytes = 0;
+    EACH_RUN(hole, block->free, 0) {
+        longest = gc_max(longest, hole.end - hole.first);
+        block->free_bytes += (hole.end - hole.first) * GC_SHARED_LINE;
+    }
+    return longest;
+}
+
+/* Puts the block in its bin, swept, or frees it if it is empty. */
+static void file_block(gc_shared_space *space, gc_shared_block *block) {
+    for (size_t longest; (longest = measure_holes(block)) < GC_SHARED_LINES;) {
+        pthread_mutex_lock(&space->lock);
+        uint64_t cycle = space->sweeping_for;
+        bool swept = block->swept_for == cycle;
+        if (swept) {
+            put(&space->swept, gc_min(longest, GC_SHARED_BINS - 1), block);
+            space->hole_bytes += block->free_bytes;
+        }
+        pthread_mutex_unlock(&space->lock);
+        if (swept) return;
+        sweep_block(space, block, cycle);
+    }
+    gc_pages_give(&space->heap->pages, line_address(space, block, 0), GC_SHARED_BLOCK);
+    gc_refund(&space->heap->budget, space->block_cost);
+}
+
+void gc_shared_begin_sweep(gc_shared_space *space, uint64_t cycle) {
+    pthread_mutex_lock(&space->lock);
+    space->sweeping_for = cycle;
+    space->unswept = space->swept;
+    space->swept = (gc_shared_bins){0};
+    space->hole_bytes = 0;
+    pthread_mutex_unlock(&space->lock);
+}
+
+bool gc_shared_sweep(gc_shared_space *space) {
+    pthread_mutex_lock(&space->lock);
+    gc_shared_block *block = take(&space->unswept, 0);
+    uint64_t cycle = space->sweeping_for;
+    pthread_mutex_unlock(&space->lock);
+    if (!block) return false;
+    sweep_block(space, block, cycle);
+    file_block(space, block);
+    return true;
+}
+
+/* ---- Allocating ---- */
+
+static gc_shared_block *used_block(gc_shared_space *space, size_t lines, uint64_t *cycle) {
+    pthread_mutex_lock(&space->lock);
+    gc_shared_block *block = take(&space->swept, lines);
+    if (block) space->hole_bytes -= block->free_bytes;
+    *cycle = space->sweeping_for;
+    pthread_mutex_unlock(&space->lock);
+    return block;
+}
+
+static gc_shared_block *new_block(gc_shared_space *space, uint64_t cycle, bool overdraw) {
+    gc_heap *heap = space->heap;
+    if (overdraw)
+        gc_overdraw(&heap->budget, space->block_cost);
+    else if (!gc_charge(&heap->budget, space->block_cost))
+        return NULL;
+    char *start = gc_pages_take(&heap->pages, GC_SHARED_BLOCK, GC_SHARED_BLOCK);
+    if (!start) {
+        gc_refund(&heap->budget, space->block_cost);
+        return NULL;
+    }
+    gc_shared_block *block = &space->blocks[(size_t)(start - space->base) / GC_SHARED_BLOCK];
+    *block = (gc_shared_block){.swept_for = cycle, .free_bytes = GC_SHARED_BLOCK};
+    memset(block->free, 0xff, sizeof block->free);
+    return block;
+}
+
+/* A thread sweeps for itself only when there is no other room, and then only this many blocks. */
+enum { MOST_SWEPT_FOR_ONE = 256 };
+
+static gc_shared_block *find_block(gc_shared_space *space, const gc_shared_allocator *allocator,
+                                   size_t lines) {
+    uint64_t cycle;
+    gc_shared_block *block = used_block(space, gc_max(lines, GOOD_HOLE_LINES), &cycle);
+    for (size_t swept = 0; !block && swept < MOST_SWEPT_FOR_ONE; swept++) {
+        block = new_block(space, cycle, false);
+        if (!block) block = used_block(space, lines, &cycle);
+        if (!block && !gc_shared_sweep(space)) break;
+    }
+    return block || !allocator->reserved ? block : new_block(space, cycle, true);
+}
+
+static bool take_block(gc_shared_space *space, gc_shared_allocator *allocator, gc_hole *hole,
+                       size_t lines) {
+    gc_shared_block *block = find_block(space, allocator, lines);
+    if (!block) return false;
+    if (block->spared_for < allocator->cycle) {
+        block->spared_for = allocator->cycle;
+        memcpy(block->spared, block->free, sizeof block->spared);
+    }
+    allocator->took_pages = block->free_bytes == GC_SHARED_BLOCK;
+    hole->block = block;
+    return true;
+}
+
+/* Frees the whole lines that are left of it, and returns the line after it. */
+static size_t leave_hole(gc_shared_space *space, gc_shared_allocator *allocator, gc_hole *hole) {
+    char *start = line_address(space, hole->block, 0);
+    size_t used = lines_for((size_t)(hole->next - start));
+    size_t end = lines_for((size_t)(hole->end - start));
+    gc_bit_fill(hole->block->free, used, end, true);
+    allocator->used_bytes += (used - hole->first_line) * GC_SHARED_LINE;
+    return end;
+}
+
+static bool enter_hole(gc_shared_space *space, gc_hole *hole, size_t from, size_t lines) {
+    EACH_RUN(run, hole->block->free, from) {
+        if (run.end - run.first < lines) continue;
+        gc_bit_fill(hole->block->free, run.first, run.end, false);
+        hole->first_line = run.first;
+        hole->next = line_address(space, hole->block, run.first);
+        hole->end = line_address(space, hole->block, run.end);
+        gc_unpoison(hole->next, (size_t)(hole->end - hole->next));
+        return true;
+    }
+    return false;
+}
+
+static void leave_block(gc_shared_space *space, gc_hole *hole) {
+    file_block(space, hole->block);
+    *hole = (gc_hole){0};
+}
+
+bool gc_shared_next_hole(gc_shared_space *space, gc_shared_allocator *allocator, gc_hole *hole,
+                         size_t size) {
+    size_t lines = lines_for(size);
+    if (hole->block) {
+        if (enter_hole(space, hole, leave_hole(space, allocator, hole), lines)) return true;
+        leave_block(space, hole);
+    }
+    return take_block(space, allocator, hole, lines) && enter_hole(space, hole, 0, lines);
+}
+
+void gc_shared_give_back(gc_shared_space *space, gc_shared_allocator *allocator) {
+    gc_hole *holes[] = {&allocator->small, &allocator->medium};
+    for (size_t i = 0; i < 2; i++) {
+        if (!holes[i]->block) continue;
+        leave_hole(space, allocator, holes[i]);
+        leave_block(space, holes[i]);
+    }
+}

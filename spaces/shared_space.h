@@ -1,0 +1,116 @@
+/* A space that never moves, which threads allocate in while one marker and any number of sweepers
+   work on it.
+
+   It is made of blocks, divided into lines. A thread takes a block for itself and bumps a pointer
+   through its holes, the runs of free lines. Each of a block's bitmaps has one writer at a time,
+   so none needs atomics:
+
+       marked   the marker's: lines of the objects that it has reached
+       free     the holder's
+       spared   what was free when a thread first took the block to allocate black in this cycle
+
+   A sweep frees the lines that are neither marked nor spared. It is lazy: a block carries the
+   number of the last cycle that it was swept for, and whoever meets it next brings it up to date.
+   Every thread must give back its blocks before marking begins. */
+#ifndef GC_SHARED_SPACE_H
+#define GC_SHARED_SPACE_H
+
+#include "runtime/heap.h"
+#include "runtime/memory/bitmap.h"
+
+enum {
+    GC_SHARED_BLOCK = 32 * 1024,
+    GC_SHARED_LINE = 64,
+    GC_SHARED_LINES = GC_SHARED_BLOCK / GC_SHARED_LINE,
+    GC_SHARED_WORDS = GC_SHARED_LINES / 64,
+    GC_SHARED_BINS = GC_SMALL_BYTES / GC_SHARED_LINE + 1,
+    /* Only an object up to this size is worth leaving a hole for. */
+    GC_SHARED_SMALL = 4 * GC_SHARED_LINE,
+};
+
+typedef struct gc_shared_block {
+    _Alignas(64) uint64_t marked[GC_SHARED_WORDS];
+    uint64_t free[GC_SHARED_WORDS], spared[GC_SHARED_WORDS];
+    uint64_t swept_for, spared_for; /* cycles */
+    size_t free_bytes;
+    struct gc_shared_block *next;
+} gc_shared_block;
+
+/* Blocks that nobody holds, by the lines in their longest hole. */
+typedef struct {
+    gc_shared_block *first[GC_SHARED_BINS];
+    uint64_t occupied[GC_SHARED_BINS / 64 + 1];
+} gc_shared_bins;
+
+typedef struct {
+    gc_heap *heap;
+    char *base;
+    gc_shared_block *blocks;
+    size_t block_cost;
+
+    _Alignas(64) pthread_mutex_t lock; /* over the rest */
+    uint64_t sweeping_for;
+    _Atomic size_t hole_bytes; /* in `swept` */
+    gc_shared_bins swept, unswept;
+} gc_shared_space;
+
+typedef struct {
+    char *next, *end;
+    gc_shared_block *block;
+    size_t first_line;
+} gc_hole;
+
+/* One thread's. Bigger objects have a hole of their own, so that they waste no small holes. */
+typedef struct {
+    gc_hole small, medium;
+    uint64_t cycle;    /* that its objects are to survive, marked or not */
+    bool reserved;     /* the room has been paid for, so a block may overdraw the budget */
+    bool took_pages;   /* its last block was a new one */
+    size_t used_bytes; /* of the holes that it has left */
+} gc_shared_allocator;
+
+/* `side_bytes` is what the collector's own tables spend on each block. */
+bool gc_shared_init(gc_shared_space *space, gc_heap *heap, size_t side_bytes);
+void gc_shared_destroy(gc_shared_space *space);
+
+/* Makes `hole` one with room for `size` bytes, not zeroed. False if there is none to be had. */
+bool gc_shared_next_hole(gc_shared_space *space, gc_shared_allocator *allocator, gc_hole *hole,
+                         size_t size);
+void gc_shared_give_back(gc_shared_space *space, gc_shared_allocator *allocator);
+
+GC_INLINE void *gc_shared_bump(gc_shared_space *space, gc_shared_allocator *allocator,
+                               gc_hole *hole, size_t size) {
+    if (GC_UNLIKELY(size > (size_t)(hole->end - hole->next)) &&
+        !gc_shared_next_hole(space, allocator, hole, size))
+        return NULL;
+    hole->next += size;
+    return hole->next - size;
+}
+
+GC_INLINE void *gc_shared_allocate(gc_shared_space *space, gc_shared_allocator *allocator,
+                                   size_t size) {
+    gc_hole *small = &allocator->small;
+    if (GC_LIKELY(size <= (size_t)(small->end - small->next)) || size <= GC_SHARED_SMALL)
+        return gc_shared_bump(space, allocator, small, size);
+    return gc_shared_bump(space, allocator, &allocator->medium, size);
+}
+
+GC_INLINE void gc_shared_mark(const gc_shared_space *space, gc_ref obj, size_t size) {
+    size_t offset = (size_t)((char *)obj - space->base);
+    uint64_t *marked = space->blocks[offset / GC_SHARED_BLOCK].marked;
+    size_t first = offset % GC_SHARED_BLOCK / GC_SHARED_LINE;
+    size_t last = (offset % GC_SHARED_BLOCK + size - 1) / GC_SHARED_LINE;
+    uint64_t bits = ~(uint64_t)0 << first % 64;
+    for (size_t word = first / 64; word < last / 64; word++, bits = ~(uint64_t)0)
+        marked[word] |= bits;
+    marked[last / 64] |= bits & ~(uint64_t)0 >> (63 - last % 64);
+}
+
+/* Whether the sweep for `cycle` will leave all of the object's lines alone. */
+bool gc_shared_keeps(const gc_shared_space *space, gc_ref obj, uint64_t cycle);
+
+void gc_shared_begin_sweep(gc_shared_space *space, uint64_t cycle);
+/* Sweeps one block. False if none is left but those that threads hold. */
+bool gc_shared_sweep(gc_shared_space *space);
+
+#endif
