@@ -50,8 +50,7 @@ void gc_otf_minor(gc_mutator *m) {
 
 /* This is all that publishing costs a thread from whose nursery nothing has escaped. */
 void gc_otf_publish(gc_mutator *m) {
-    otf_thread *thread = thread_of(m);
-    if (thread->remembered_slots.count || thread->remembered_objects.count) gc_otf_minor(m);
+    if (thread_of(m)->remembered_total) gc_otf_minor(m);
 }
 
 void gc_otf_tenure(gc_mutator *m, const gc_ref *refs, size_t count) {

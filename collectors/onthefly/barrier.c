@@ -21,23 +21,27 @@ void gc_otf_shade(gc_mutator *m, gc_ref value) {
         gc_grey_add(&c->grey, value);
 }
 
-bool gc_otf_remembers_too_much(const otf_thread *thread) {
-    return thread->remembered_slots.count + thread->remembered_objects.count >= MOST_REMEMBERED;
-}
-
 static bool is_own_young(const otf_thread *thread, gc_ref value) {
     return gc_otf_in_nursery(&thread->barrier, value) && gc_is_object(value);
 }
 
+static void note_remembered(gc_mutator *m, size_t slots) {
+    size_t *total = &thread_of(m)->remembered_total;
+    if (*total < MOST_REMEMBERED && *total + slots >= MOST_REMEMBERED)
+        gc_signal(m, GC_SIGNAL_COLLECT);
+    *total += slots;
+}
+
 static void remember_slot(gc_mutator *m, gc_ref *slot) {
-    otf_thread *thread = thread_of(m);
-    GC_VECTOR_PUSH(&thread->remembered_slots, slot);
-    if (thread->remembered_slots.count == MOST_REMEMBERED) gc_signal(m, GC_SIGNAL_PACE);
+    GC_VECTOR_PUSH(&thread_of(m)->remembered_slots, slot);
+    note_remembered(m, 1);
 }
 
 void gc_otf_remember_object(gc_mutator *m, gc_ref obj) {
-    if (gc_otf_nursery_used(m) && gc_ref_count(obj))
-        GC_VECTOR_PUSH(&thread_of(m)->remembered_objects, obj);
+    otf_thread *thread = thread_of(m);
+    if (!gc_otf_nursery_used(m) || !gc_ref_count(obj)) return;
+    GC_VECTOR_PUSH(&thread->remembered_objects, obj);
+    note_remembered(m, gc_ref_count(obj));
 }
 
 void gc_otf_barrier_slow(gc_mutator *m, gc_ref *slot, gc_ref value) {

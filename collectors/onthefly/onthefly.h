@@ -23,6 +23,7 @@ typedef struct {
        have initialised with them. */
     GC_VECTOR(gc_ref *) remembered_slots;
     GC_VECTOR(gc_ref) remembered_objects;
+    size_t remembered_total; /* slots in both */
 
     size_t wanted_nursery;
     unsigned wasted_minors; /* in a row */
@@ -107,7 +108,6 @@ void gc_otf_advance(onthefly *c, size_t work);
 void gc_otf_shade(gc_mutator *m, gc_ref value);
 bool gc_otf_reveal(gc_mutator *m, gc_ref key, gc_ref field);
 void gc_otf_remember_object(gc_mutator *m, gc_ref obj);
-bool gc_otf_remembers_too_much(const otf_thread *thread);
 
 /* ---- nursery.c ---- */
 

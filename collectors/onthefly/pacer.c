@@ -83,7 +83,6 @@ static void account(gc_mutator *m, size_t large_bytes) {
 void gc_otf_pace(gc_mutator *m, size_t bytes) {
     onthefly *c = collector_of(m);
     otf_thread *thread = thread_of(m);
-    if (gc_otf_remembers_too_much(thread)) gc_otf_minor(m);
     size_t large_bytes = bytes > GC_SMALL_BYTES ? bytes : 0;
     if (thread->shared.used_bytes + large_bytes >= GC_PAGE) {
         gc_report_allocation(m);
