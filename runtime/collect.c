@@ -40,7 +40,7 @@ void gc_resize_heap(gc_heap *heap, gc_cycle *cycle) {
         gc_budget_grow(budget, 0);
 }
 
-void gc_record_collection(gc_heap *heap, const gc_cycle *cycle) {
+void gc_record_collection(gc_heap *heap, gc_cycle *cycle) {
     uint64_t allocated = gc_allocated_bytes(heap);
     heap->history.collections++;
     if (cycle->outcome <= GC_FOUND_MOST) gc_resize_heap(heap, cycle);

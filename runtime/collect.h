@@ -16,7 +16,7 @@ typedef struct {
 void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle);
 /* Its bookkeeping: counts and logs the collection, and resizes the heap. A concurrent collector
    calls this itself, for one cycle at a time and any number of minor collections. */
-void gc_record_collection(gc_heap *heap, const gc_cycle *cycle);
+void gc_record_collection(gc_heap *heap, gc_cycle *cycle);
 const char *gc_cycle_name(const gc_cycle *cycle);
 /* Grows a growing heap to suit what survived. It follows every trace of the whole heap, but a
    collector that needs the new size may call it first. */

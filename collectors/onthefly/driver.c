@@ -95,6 +95,7 @@ static void finish_cycle(onthefly *c) {
 static void run_full_cycle(onthefly *c) {
     finish_cycle(c);
     c->record.kind = GC_FULL;
+    c->record.for_allocation = c->driver.rationed;
     gc_otf_advance(c, SIZE_MAX);
     finish_cycle(c);
     note_cycle_ended(c, 0);

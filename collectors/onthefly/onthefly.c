@@ -132,11 +132,15 @@ static bool sweep(onthefly *c, size_t work) {
     return done > 0;
 }
 
+static gc_cycle next_record(gc_heap *heap) {
+    return (gc_cycle){.heap = heap, .outcome = GC_FOUND_MOST, .for_allocation = true};
+}
+
 static void end_cycle(onthefly *c) {
     enter(c, IDLE);
     c->record.live = c->marker.live;
     gc_record_collection(c->heap, &c->record);
-    c->record.kind = GC_MINOR;
+    c->record = next_record(c->heap);
 }
 
 void gc_otf_advance(onthefly *c, size_t work) {
@@ -185,7 +189,7 @@ static gc_colour colour(gc_heap *heap, gc_ref obj) {
 static bool create(gc_heap *heap) {
     onthefly *c = gc_global(heap);
     c->heap = heap;
-    c->record = (gc_cycle){.heap = heap, .outcome = GC_FOUND_MOST, .for_allocation = true};
+    c->record = next_record(heap);
     gc_large_init(&c->large, heap);
     gc_otf_pacer_init(c);
     return gc_shared_init(&c->shared, heap, sizeof(gc_grey_stretch)) &&
