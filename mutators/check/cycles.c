@@ -157,6 +157,26 @@ static void move_from_root(scene *s, const hiding_place *place) {
     gc_root_release(s->m, old);
 }
 
+/* Slot 1 of the argument leads to the end of the chain. */
+static gc_ref move_victim_here(gc_mutator *m, gc_ref near, void *data) {
+    (void)data;
+    gc_ref end = gc_load(m, near, 1);
+    gc_store(m, near, 0, gc_load(m, end, 1));
+    gc_store(m, end, 1, NULL);
+    return NULL;
+}
+
+static void move_on_new_thread(scene *s, const hiding_place *place) {
+    s->r[NEAR] = node(s->m, 1); /* new, so the marker will not look at it */
+    gc_store(s->m, s->r[NEAR], 1, chain_end(s));
+    gc_join(s->m, spawn(s->m, GC_LOCAL, move_victim_here, s->r[NEAR], NULL));
+    place->hide(s, from_first(s));
+}
+
+static void hidden_by_new_thread(trial *t) {
+    try_at_every_step(t, (trick){"moved by a new thread, and put in", NULL, move_on_new_thread});
+}
+
 static void hidden_from_marker(trial *t) {
     try_at_every_step(t, (trick){"moved from an unscanned slot to", NULL, move_from_slot});
 }
@@ -172,6 +192,33 @@ static void born_in_cycle(trial *t) {
 static void taken_from_root(trial *t) {
     try_at_every_step(
         t, (trick){"moved from a persistent root to", keep_only_in_root, move_from_root});
+}
+
+/* More stores than a barrier's log has room for, with no safepoint at which to empty it. */
+static void hidden_wholesale(trial *t) {
+    enum { FROM, TO, CHILD, WIDTH = 3000 };
+    gc_mutator *m =
+        open_heap(t, "heap=4M%s", collector_has_option("worklist") ? ",worklist=1K" : "");
+    ROOTS(m, r, 3);
+    bool more = true;
+    for (size_t steps = 1; more && steps <= 3; steps++) {
+        r[FROM] = node_sized(m, 0, WIDTH, 8);
+        for (size_t i = 0; i < WIDTH; i++) {
+            make_list(m, &r[CHILD], 2);
+            gc_store(m, r[FROM], i, r[CHILD]);
+        }
+        r[CHILD] = NULL;
+        more = advance(m, steps);
+        r[TO] = node_sized(m, 0, WIDTH, 8);
+        for (size_t i = 0; i < WIDTH; i++) {
+            gc_store(m, r[TO], i, gc_load(m, r[FROM], i));
+            gc_store(m, r[FROM], i, NULL);
+        }
+        finish_cycle(m);
+        churn(m, 256 * KIB);
+        for (size_t i = 0; i < WIDTH; i++)
+            require_list(m, gc_load(m, r[TO], i), 2, "one of thousands moved during a cycle");
+    }
 }
 
 static void weak_read_in_cycle(trial *t) {
@@ -254,6 +301,8 @@ const check_case cycle_cases[] = {
     {"random-steps", random_steps, RANDOM | SCENARIO, "random mutation between steps"},
     {"hidden-from-marker", hidden_from_marker, 0, "a value moves behind the marker's back"},
     {"hidden-atomically", hidden_atomically, 0, "the same, by compare-and-swap"},
+    {"hidden-by-new-thread", hidden_by_new_thread, 0, "the same, on a thread started in mid-cycle"},
+    {"hidden-wholesale", hidden_wholesale, 0, "the same, for more than a barrier's log holds"},
     {"born-in-cycle", born_in_cycle, 0, "objects allocated while marking or sweeping survive"},
     {"taken-from-root", taken_from_root, 0, "a persistent root is overwritten or released"},
     {"weak-read-in-cycle", weak_read_in_cycle, NEEDS_EPHEMERONS,

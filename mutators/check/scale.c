@@ -171,6 +171,23 @@ static void resident_memory(trial *t) {
     require_resident_within(32 * MIB);
 }
 
+/* A barrier's log may outgrow the heap only until the next safepoint (rule 7). */
+static void endless_stores(trial *t) {
+    if (SANITIZED) skip("a sanitizer holds memory of its own");
+    gc_mutator *m = open_heap(t, "heap=2M");
+    ROOTS(m, r, 2);
+    r[0] = node(m, 0);
+    shake(m);
+    r[1] = node(m, 1);
+    for (size_t i = 0; i < 2000000; i++) {
+        gc_store(m, r[0], 0, NULL);
+        gc_store(m, r[0], 0, r[1]);
+        gc_safepoint(m);
+    }
+    require_node(gc_load(m, r[0], 0), 1, "an object that was stored again and again");
+    require_resident_within(2 * MIB);
+}
+
 static void confine_to_one_cpu(void) {
     cpu_set_t one;
     CPU_ZERO(&one);
@@ -225,6 +242,8 @@ const check_case scale_cases[] = {
     {"nearly-full", nearly_full, NEEDS_PRECISION | HEAVY, "mixed sizes, no room, several workers"},
     {"fragmentation", fragmentation, 0, "sparse survivors keep identity, hash and pin"},
     {"resident-memory", resident_memory, NEEDS_PRECISION | HEAVY, "heap bounds what is resident"},
+    {"endless-stores", endless_stores, NEEDS_PRECISION | HEAVY,
+     "storing without allocating needs no more memory"},
     {"one-cpu", one_cpu_one_worker, HEAVY, "one processor gets one worker, and the log says so"},
     {"no-spinning", no_spinning, HEAVY, "idle workers sleep, even on one processor"},
     {0},

@@ -212,6 +212,22 @@ static void timely(trial *t) {
             "GC_TIMELY collected after the last timely object had died");
 }
 
+/* The timely object is an array's first child, so a lazy run stops with the array half scanned. */
+static void timely_in_an_array(trial *t) {
+    enum { SLOTS = 200000, SPACING = 100 };
+    gc_mutator *m = open_heap(t, "heap=8M");
+    ROOTS(m, r, 1);
+    ledger l = {0};
+    r[0] = node_sized(m, 0, SLOTS, 8);
+    for (size_t slot = 0; slot < SLOTS; slot += SPACING) {
+        gc_ref child = node(m, slot);
+        gc_store(m, r[0], slot, child);
+    }
+    gc_finalize(m, gc_load(m, r[0], 0), count_run, &l, true);
+    require_runs(m, GC_TIMELY, &l, 0, "while the timely object is reachable");
+    require_live(m, SLOTS / SPACING + 1, "after a lazy run stopped inside an array");
+}
+
 const check_case weak_cases[] = {
     {"random-weak", random_weak, RANDOM | SCENARIO | NEEDS_EPHEMERONS | NEEDS_FINALIZERS,
      "random ephemerons and finalizers"},
@@ -224,5 +240,7 @@ const check_case weak_cases[] = {
     {"resurrection", resurrection, NEEDS_EPHEMERONS | NEEDS_FINALIZERS | NEEDS_PRECISION,
      "weak references clear before finalizers run"},
     {"timely", timely, NEEDS_FINALIZERS | NEEDS_PRECISION, "GC_TIMELY, and what a lazy run leaves"},
+    {"timely-in-array", timely_in_an_array, NEEDS_FINALIZERS | NEEDS_PRECISION,
+     "a lazy run stops in the middle of an array"},
     {0},
 };

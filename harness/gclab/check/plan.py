@@ -78,11 +78,17 @@ class Plan:
         count = self.runs or self._count(case)
         for seed in range(first, first + count):
             yield self._trial(case, seed, self.effort.percent, "")
-        if self.runs or (self.effort.repeats == 1 and case.heavy):
-            return
-        for options in self.option_sets:
+        for options in self._option_sets(case, first):
             for seed in range(first + count, first + count + max(1, count // 4)):
                 yield self._trial(case, seed, min(self.effort.percent, 10), options)
+
+    def _option_sets(self, case: Case, seed: int) -> Sequence[str]:
+        """A quick check has time for one of them, except in the random cases."""
+        if self.runs or not self.option_sets:
+            return []
+        if case.random or self.effort.repeats > 1:
+            return self.option_sets
+        return [] if case.heavy else [self.option_sets[seed % len(self.option_sets)]]
 
     def _count(self, case: Case) -> int:
         if case.random:
