@@ -198,7 +198,7 @@ static void taken_from_root(trial *t) {
 static void hidden_wholesale(trial *t) {
     enum { FROM, TO, CHILD, WIDTH = 3000 };
     gc_mutator *m =
-        open_heap(t, "heap=4M%s", collector_has_option("worklist") ? ",worklist=1K" : "");
+        open_heap(t, "heap=4M%s", collector_has_option("worklist") ? ",worklist=1024" : "");
     ROOTS(m, r, 3);
     bool more = true;
     for (size_t steps = 1; more && steps <= 3; steps++) {

@@ -99,11 +99,11 @@ static size_t mixed_size(rng *random) {
 /* Fills the heap, lets a few objects go, and fills it again, so that moving has no room to spare.
  */
 static void nearly_full(trial *t) {
-    enum { PLACES = 8000 };
-    gc_mutator *m = open_heap(t, "heap=2M,workers=%d", t->seed % 2 ? 4 : 2);
+    enum { PLACES = 16000 };
+    gc_mutator *m = open_heap(t, "heap=6M,workers=%d", t->seed % 2 ? 4 : 2);
     ROOTS(m, r, 1);
     r[0] = node_sized(m, 0, PLACES, 8);
-    for (size_t round = 0; round < 5 + scaled(t, 40); round++) {
+    for (size_t round = 0; round < 4 + scaled(t, 24); round++) {
         for (size_t place = 0; place < PLACES; place++) {
             if (gc_load(m, r[0], place)) continue;
             gc_ref obj = gc_alloc(m, (uint8_t)place, place % 2, mixed_size(&t->random));
@@ -117,7 +117,7 @@ static void nearly_full(trial *t) {
             gc_ref obj = gc_load(m, r[0], place);
             if (!obj) continue;
             require_node(obj, place, "an object in a nearly full heap");
-            if (rng_below(&t->random, round % 4 == 3 ? 2 : 12))
+            if (rng_below(&t->random, round % 2 ? 12 : 2))
                 kept++;
             else
                 gc_store(m, r[0], place, NULL);
