@@ -26,7 +26,15 @@ typedef struct {
     _Atomic size_t sized_for; /* the budget's size when libgc's heap was last fitted to it */
     gc_cycle *cycle;
     GC_VECTOR(gc_ref) grey; /* reached through ephemerons and finalizers */
+
+    pthread_mutex_t lock;
+    GC_VECTOR(gc_libgc_lists) spare_lists; /* of threads that went to sleep or ended */
 } libgc;
+
+typedef struct {
+    gc_libgc_lists lists;
+    bool has_lists;
+} libgc_thread;
 
 /* libgc has one heap for the whole process, and its callbacks take no argument. */
 static struct {
@@ -58,7 +66,26 @@ static bool fit_to_budget(libgc *state) {
 
 /* ---- Allocation ---- */
 
+static void flush(gc_mutator *m) {
+    libgc *state = gc_global(gc_heap_of(m));
+    libgc_thread *own = gc_local(m);
+    if (!own->has_lists) return;
+    pthread_mutex_lock(&state->lock);
+    GC_VECTOR_PUSH(&state->spare_lists, own->lists);
+    pthread_mutex_unlock(&state->lock);
+    *own = (libgc_thread){0};
+}
+
+static void adopt_spare_lists(libgc *state, libgc_thread *own) {
+    pthread_mutex_lock(&state->lock);
+    if (state->spare_lists.count) own->lists = state->spare_lists.items[--state->spare_lists.count];
+    pthread_mutex_unlock(&state->lock);
+    own->has_lists = true;
+}
+
 static gc_ref allocate_listed(gc_mutator *m, const gc_request *request) {
+    libgc_thread *own = gc_local(m);
+    if (!own->has_lists) adopt_spare_lists(gc_global(gc_heap_of(m)), own);
     void **list = gc_libgc_list(m, request->size, request->shape);
     if (!*list)
         GC_generic_malloc_many(gc_round_up(request->size, GC_LIBGC_GRANULE),
@@ -138,7 +165,7 @@ static void collect(gc_heap *heap, gc_cycle *cycle) {
     libgc *state = gc_global(heap);
     state->cycle = cycle;
     /* Their cells are unmarked, so the sweep finds them again. */
-    GC_EACH_THREAD(thread, heap) memset(gc_local(&thread->mutator), 0, sizeof(gc_libgc_lists));
+    state->spare_lists.count = 0;
     sem_post(&process.asked);
     await(&process.answered);
     charge_blocks_in_use(state);
@@ -191,6 +218,7 @@ static bool start_libgc(void) {
 static bool create(gc_heap *heap) {
     libgc *state = gc_global(heap), *nobody = NULL;
     state->heap = heap;
+    pthread_mutex_init(&state->lock, NULL);
     if (!atomic_compare_exchange_strong(&process.owner, &nobody, state)) {
         errno = EBUSY;
         return false;
@@ -202,6 +230,8 @@ static bool create(gc_heap *heap) {
 static void destroy(gc_heap *heap) {
     libgc *state = gc_global(heap);
     free(state->grey.items);
+    free(state->spare_lists.items);
+    pthread_mutex_destroy(&state->lock);
     atomic_compare_exchange_strong(&process.owner, &state, NULL);
 }
 
@@ -210,10 +240,11 @@ const gc_collector_type gc_collector = {
     .summary = "the Boehm-Demers-Weiser conservative collector",
     .style = 12,
     .global_size = sizeof(libgc),
-    .local_size = sizeof(gc_libgc_lists),
+    .local_size = sizeof(libgc_thread),
     .create = create,
     .destroy = destroy,
     .allocate = allocate,
+    .flush = flush,
     .collect = collect,
     .baseline = true,
     .imprecise = true,

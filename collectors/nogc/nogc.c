@@ -4,23 +4,39 @@
 
 #define BUFFER_BYTES (256 * GC_KIB)
 
-/* What a thread had left of its buffer when it last went to sleep. */
 typedef struct {
     char *start, *end;
-} remainder_of_buffer;
+} stretch;
+
+typedef struct {
+    gc_large_space large;
+    pthread_mutex_t lock;
+    /* Of flushed buffers. The runtime's own spares would be lost at every gc_collect. */
+    GC_VECTOR(stretch) remainders;
+} nogc;
 
 static void flush(gc_mutator *m) {
-    if (m->cursor)
-        *(remainder_of_buffer *)gc_local(m) =
-            (remainder_of_buffer){m->cursor, gc_thread_of(m)->buffer.end};
+    nogc *state = gc_global(gc_heap_of(m));
+    if (!m->cursor) return;
+    pthread_mutex_lock(&state->lock);
+    GC_VECTOR_PUSH(&state->remainders, (stretch){m->cursor, gc_thread_of(m)->buffer.end});
+    pthread_mutex_unlock(&state->lock);
 }
 
-/* Buffers grow with the thread's appetite, so that thousands of idle threads take little. */
+static stretch take_remainder(nogc *state) {
+    stretch taken = {0};
+    pthread_mutex_lock(&state->lock);
+    if (state->remainders.count) taken = state->remainders.items[--state->remainders.count];
+    pthread_mutex_unlock(&state->lock);
+    return taken;
+}
+
+/* Buffers grow with the thread's appetite, so that short-lived threads take little. */
 static gc_ref allocate(gc_mutator *m, const gc_request *request) {
     gc_heap *heap = gc_heap_of(m);
-    if (!gc_is_ordinary(request)) return gc_large_allocate(gc_global(heap), request, 0);
-    remainder_of_buffer *saved = gc_local(m), buffer = *saved;
-    *saved = (remainder_of_buffer){0};
+    nogc *state = gc_global(heap);
+    if (!gc_is_ordinary(request)) return gc_large_allocate(&state->large, request, 0);
+    stretch buffer = take_remainder(state);
     if ((size_t)(buffer.end - buffer.start) < request->size) {
         size_t bytes = gc_min(gc_thread_allocated_bytes(m) / 4, BUFFER_BYTES);
         bytes = gc_min(bytes, gc_budget_room(&heap->budget) / 2);
@@ -39,19 +55,25 @@ static void collect(gc_heap *heap, gc_cycle *cycle) {
 }
 
 static bool create(gc_heap *heap) {
-    gc_large_init(gc_global(heap), heap);
+    nogc *state = gc_global(heap);
+    pthread_mutex_init(&state->lock, NULL);
+    gc_large_init(&state->large, heap);
     gc_budget_grow_to(&heap->budget, heap->budget.limit);
     return true;
 }
 
-static void destroy(gc_heap *heap) { gc_large_destroy(gc_global(heap)); }
+static void destroy(gc_heap *heap) {
+    nogc *state = gc_global(heap);
+    gc_large_destroy(&state->large);
+    free(state->remainders.items);
+    pthread_mutex_destroy(&state->lock);
+}
 
 const gc_collector_type gc_collector = {
     .name = "nogc",
     .summary = "bump allocation that never collects",
     .style = 10,
-    .global_size = sizeof(gc_large_space),
-    .local_size = sizeof(remainder_of_buffer),
+    .global_size = sizeof(nogc),
     .create = create,
     .destroy = destroy,
     .allocate = allocate,

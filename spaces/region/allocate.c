@@ -99,6 +99,16 @@ char *gc_region_overflow(gc_region *region, gc_region_allocator *allocator, size
     return overflow->start - size;
 }
 
+/* The larger hole goes to `winner`. */
+static void trade_holes(gc_region *region, gc_hole *winner, gc_hole *loser) {
+    pthread_mutex_lock(&region->lock);
+    if (size_of(*loser) > size_of(*winner)) {
+        *winner = *loser;
+        *loser = (gc_hole){0};
+    }
+    pthread_mutex_unlock(&region->lock);
+}
+
 gc_ref gc_region_allocate(gc_region *region, gc_region_allocator *allocator, gc_mutator *m,
                           const gc_request *request) {
     if (request->size > GC_SMALL_BYTES) return gc_large_allocate(&region->large, request, 0);
@@ -106,6 +116,8 @@ gc_ref gc_region_allocate(gc_region *region, gc_region_allocator *allocator, gc_
     if (!request->pinned &&
         gc_region_next_hole(region, allocator, request->size, gc_buffer_room(m), &hole))
         return gc_refill_buffer(m, hole.start, hole.end, request);
+    if (size_of(allocator->overflow) < request->size)
+        trade_holes(region, &allocator->overflow, &region->spare_overflow);
     char *memory = gc_region_overflow(region, allocator, request->size);
     return memory ? gc_place(memset(memory, 0, request->size), request, 0) : NULL;
 }
@@ -113,5 +125,7 @@ gc_ref gc_region_allocate(gc_region *region, gc_region_allocator *allocator, gc_
 void gc_region_flush(gc_region *region, gc_region_allocator *allocator) {
     if (allocator->block) gc_region_recycle(region, allocator->block);
     allocator->block = NULL;
+    if (size_of(allocator->overflow))
+        trade_holes(region, &region->spare_overflow, &allocator->overflow);
     allocator->overflow = (gc_hole){0};
 }

@@ -28,6 +28,10 @@ typedef struct gc_region_block {
     uint16_t live_bytes;          /* an estimate from the last collection; 0 if there is none */
 } gc_region_block;
 
+typedef struct {
+    char *start, *end;
+} gc_hole;
+
 #define GC_BLOCK_COST                                                                              \
     (GC_BLOCK + GC_BLOCK_LINES + 8 * GC_BLOCK_MARK_WORDS + sizeof(gc_region_block) + 1)
 
@@ -49,6 +53,7 @@ typedef struct {
     pthread_mutex_t lock;
     gc_region_block *_Atomic recyclable;
     _Atomic size_t recyclable_bytes;
+    gc_hole spare_overflow; /* left by a thread that went to sleep */
 } gc_region;
 
 bool gc_region_init(gc_region *region, gc_heap *heap);
@@ -69,10 +74,6 @@ static inline char *gc_region_block_start(const gc_region *region, size_t block)
 }
 
 /* ---- Allocation: allocate.c ---- */
-
-typedef struct {
-    char *start, *end;
-} gc_hole;
 
 /* One thread's progress through the space. All zeros is a start. */
 typedef struct {

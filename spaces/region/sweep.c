@@ -76,6 +76,7 @@ void gc_region_sweep(gc_region *region) {
     gc_block_run freed = {0};
     region->recyclable = NULL;
     region->recyclable_bytes = 0;
+    region->spare_overflow = (gc_hole){0};
     for (size_t block = region->block_count; block-- > 0;) {
         if (region->states[block] == GC_NO_BLOCK) continue;
         if (region->states[block] != GC_BLOCK_OLD) settle_evacuation(region, block);

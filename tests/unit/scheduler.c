@@ -162,11 +162,16 @@ TEST(a_switch_makes_no_system_call) {
 
 enum { SLEEPERS = 1000 };
 
+static void allocate_both_kinds(gc_mutator *m) {
+    gc_alloc(m, 0, 0, 24);
+    gc_alloc_pinned(m, 0, 0, 24);
+}
+
 static gc_ref allocate_and_wait(gc_mutator *m, gc_ref gate, void *asleep) {
     gc_frame frame;
     gc_frame_push(m, &frame, &gate, 1);
     gc_monitor_enter(m, gate);
-    new_box(m, 0);
+    allocate_both_kinds(m);
     ++*(atomic_int *)asleep;
     gc_monitor_wait(m, gate, GC_FOREVER);
     gc_monitor_exit(m, gate);
@@ -174,13 +179,15 @@ static gc_ref allocate_and_wait(gc_mutator *m, gc_ref gate, void *asleep) {
     return NULL;
 }
 
-/* A page for each would be 4 MB, and a bump buffer for each the whole heap. */
+/* Against one thread that allocates the same. A page more for each would be 4 MB. */
 static void expect_few_buffers(world *w) {
     gc_mutator *m = w->m;
     gc_thread *threads[SLEEPERS];
     atomic_int asleep = 0;
     w->roots[0] = new_box(m, 0);
-    size_t before = w->heap->budget.charged;
+    size_t empty = w->heap->budget.charged;
+    for (size_t i = 0; i < SLEEPERS; i++) allocate_both_kinds(m);
+    size_t before = w->heap->budget.charged, alone = before - empty;
     for (size_t i = 0; i < SLEEPERS; i++)
         threads[i] = gc_spawn(m, GC_LOCAL, allocate_and_wait, w->roots[0], &asleep);
     while (asleep < SLEEPERS) gc_sleep(m, MILLISECOND);
@@ -189,12 +196,13 @@ static void expect_few_buffers(world *w) {
     gc_monitor_notify_all(m, w->roots[0]);
     gc_monitor_exit(m, w->roots[0]);
     for (size_t i = 0; i < SLEEPERS; i++) gc_join(m, threads[i]);
-    assert_in_range(after, 0, before + 3 * GC_MIB);
-    assert_int_equal(gc_get_stats(m).allocated_bytes, (SLEEPERS + 1) * 32);
+    assert_in_range(after, 0, before + alone + 3 * GC_MIB);
+    assert_int_equal(gc_get_stats(m).allocated_bytes, (4 * SLEEPERS + 1) * 32);
 }
 
 TEST(buffers_do_not_multiply_with_sleeping_threads) {
-    for (size_t model = 0; model < model_count(); model++) {
+    /* An explicit allocator's cache for each kernel thread is its own affair. */
+    for (size_t model = gc_collector.explicit_free; model < model_count(); model++) {
         world *w = open_model(model);
         expect_few_buffers(w);
         close_now(w);
