@@ -81,6 +81,9 @@
        (3 1 #t #f))
 (check (map point-y (list (make-point 1 2))) (1))
 (check-error (point-x (vector 1 2)) "expected a record of type point")
+(define old-point-y point-y)
+(define-record-type point (make-empty-point) empty-point?)
+(check-error (old-point-y (make-empty-point)) "expected a record of type point")
 (define (new-type) (define-record-type t (make) t?) (cons make t?))
 (check ((cdr (new-type)) ((car (new-type)))) #f)
 

@@ -126,17 +126,19 @@
     ((_ (name . names) arguments) (and (pair? arguments) (%accepts? names (cdr arguments))))
     ((_ rest arguments) #t)))
 
-;;; Records. Slot 0 holds the type, which is itself a record: of type #f, with a name.
+;;; Records. Slot 0 holds the type, which is itself a record: of type #f, with a name. The
+;;; accessors trust it for the record's size, so they keep it where no program can assign it.
 
 (define-syntax define-record-type
   (syntax-rules ()
     ((_ type (constructor argument ...) predicate (field . procedures) ...)
      (begin
-       (define type (begin (%position argument field ...) ... (%record #f 'type)))
+       (define descriptor (begin (%position argument field ...) ... (%record #f 'type)))
+       (define type descriptor)
        (define (constructor argument ...)
-         (%record type (%initial field argument ...) ...))
-       (define (predicate object) (%instance? object type))
-       (%define-field type (%position field field ...) . procedures) ...))
+         (%record descriptor (%initial field argument ...) ...))
+       (define (predicate object) (%instance? object descriptor))
+       (%define-field descriptor (%position field field ...) . procedures) ...))
     ((_ type constructor predicate (field . procedures) ...)
      (define-record-type type (constructor field ...) predicate (field . procedures) ...))))
 
