@@ -1,9 +1,5 @@
 #include "runtime/heap.h"
 
-/* A buffer is zeroed this far ahead of the cursor, so that the zeroing also brings the memory
-   into the first-level cache just before it is used. */
-#define ZEROING_STRIDE (8 * GC_KIB)
-
 /* ---- The bump buffer ---- */
 
 uint64_t gc_thread_allocated_bytes(gc_mutator *m) {
@@ -15,35 +11,28 @@ size_t gc_buffer_room(gc_mutator *m) { return (size_t)(gc_thread_of(m)->buffer.e
 static void set_buffer(gc_mutator *m, char *start, char *end) {
     m->allocated_bytes = gc_thread_allocated_bytes(m);
     m->cursor = start;
-    gc_thread_of(m)->buffer = (gc_buffer){.counted = start, .zeroed = start, .end = end};
+    gc_thread_of(m)->buffer = (gc_buffer){.counted = start, .end = end};
 }
 
-/* Lets the inline path use what is zeroed. A signal sent meanwhile clears the limit afterwards or
+/* Lets the inline path use the buffer. A signal sent meanwhile clears the limit afterwards or
    is seen here. */
 static void open_buffer(gc_mutator *m) {
-    __atomic_store_n(&m->limit, gc_thread_of(m)->buffer.zeroed, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&m->limit, gc_thread_of(m)->buffer.end, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&m->signals, __ATOMIC_SEQ_CST))
         __atomic_store_n(&m->limit, NULL, __ATOMIC_RELAXED);
 }
 
 static gc_ref take_from_buffer(gc_mutator *m, const gc_request *request) {
-    gc_buffer *buffer = &gc_thread_of(m)->buffer;
     gc_ref obj = (gc_ref)m->cursor;
     m->cursor += request->size;
-    if (m->cursor > buffer->zeroed) {
-        size_t bytes = gc_min(ZEROING_STRIDE, (size_t)(buffer->end - buffer->zeroed));
-        gc_unpoison(buffer->zeroed, bytes);
-        memset(buffer->zeroed, 0, bytes);
-        buffer->zeroed += bytes;
-    }
+    gc_zero_body(obj, request->size);
     obj->word = request->shape | m->birth_bits;
     open_buffer(m);
     return obj;
 }
 
-_Static_assert(ZEROING_STRIDE >= GC_SMALL_BYTES, "one stride must cover any ordinary object");
-
 gc_ref gc_refill_buffer(gc_mutator *m, char *start, char *end, const gc_request *request) {
+    gc_unpoison(start, (size_t)(end - start));
     set_buffer(m, start, end);
     return take_from_buffer(m, request);
 }

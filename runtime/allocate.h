@@ -4,10 +4,9 @@
 
 #include "runtime/object.h"
 
-/* From the mutator's cursor to `zeroed` the buffer is ready; from there to `end` it is not yet. */
 typedef struct {
     char *counted; /* where the cursor stood when allocated_bytes was last brought up to date */
-    char *zeroed, *end;
+    char *end;     /* unlike the mutator's `limit`, never cleared by a signal */
 } gc_buffer;
 
 /* Replaces the thread's buffer and allocates an ordinary object from it. The memory need not be

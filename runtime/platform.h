@@ -34,6 +34,15 @@ static inline uint64_t gc_scatter(uint64_t n) {
     return (n ^ n >> 32) * 0xd6e8feb86659fd93u;
 }
 
+/* Every x86-64 processor accepts prefetchw, but compilers emit it only when told the model. */
+static inline void gc_prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 static inline void gc_spin_hint(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -63,7 +63,6 @@ static gc_cell_block *take_new_block(gc_block_space *space, size_t size_class) {
         gc_refund(&space->heap->budget, BLOCK_COST);
         return NULL;
     }
-    memset(start, 0, GC_PAGE);
     size_t page = page_of(space, start);
     gc_cell_block *block = &space->blocks[page];
     block->size_class = (uint8_t)size_class;
@@ -75,24 +74,23 @@ static gc_cell_block *take_new_block(gc_block_space *space, size_t size_class) {
 gc_cell *gc_blocks_take_cells(gc_block_space *space, size_t size_class, uint8_t colour,
                               size_t *bytes) {
     gc_cell_block *block = take_used_block(space, size_class);
-    bool used = block != NULL;
-    if (!used && !(block = take_new_block(space, size_class))) return NULL;
+    if (!block && !(block = take_new_block(space, size_class))) return NULL;
 
     char *start = space->base + (size_t)(block - space->blocks) * GC_PAGE;
     size_t size = gc_class_bytes(size_class), count = 0;
-    gc_cell *cells = NULL;
-    for (size_t i = GC_PAGE / size; i-- > 0;) {
-        gc_cell *cell = (gc_cell *)(start + i * size);
-        if (used) {
-            if (read_colour(space, cell) != GC_CELL_FREE) continue;
-            gc_unpoison(cell, size);
-            memset(cell, 0, size);
-        }
-        paint(space, cell, colour);
-        cell->next = cells;
-        cells = cell;
+    uint8_t *colours = colour_at(space, start);
+    gc_cell *cells = NULL, **last = &cells;
+    for (size_t offset = 0; offset + size <= GC_PAGE; offset += size) {
+        if (__atomic_load_n(&colours[offset / GC_GRANULE], __ATOMIC_RELAXED) != GC_CELL_FREE)
+            continue;
+        __atomic_store_n(&colours[offset / GC_GRANULE], colour, __ATOMIC_RELAXED);
+        gc_unpoison(start + offset, size);
+        gc_zero_body((gc_ref)(start + offset), size);
+        *last = (gc_cell *)(start + offset);
+        last = &(*last)->next;
         count++;
     }
+    *last = NULL;
     *bytes = count * size;
     return cells;
 }

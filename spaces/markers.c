@@ -6,7 +6,8 @@
 #define BEING_STOLEN SIZE_MAX
 
 enum {
-    BATCHES_BEFORE_SHARING = 16, /* less is done sooner than a sleeper wakes */
+    BATCHES_BEFORE_SHARING = 4, /* less is done sooner than a sleeper wakes */
+    GROUPS = 16,
     TRIES_BEFORE_YIELDING = 256,
     TRIES_BEFORE_SLEEPING = 512,
 };
@@ -28,15 +29,18 @@ static void start_helpers(gc_markers *team) {
     }
 }
 
-/* Every other entry: in a tree each is worth as much as all those above it, so either half of the
-   stack would be nearly all of the work or nearly none. */
+/* Every other group of entries. In a tree an entry is worth as much as all those above it, so
+   either half of the stack would be nearly all of the work or nearly none; but in an array, single
+   entries would give two markers neighbours, whose marks share cache lines. */
 static void offer(gc_marker *marker) {
     gc_worklist *grey = &marker->grey;
-    size_t count = gc_min(grey->count / 2, GC_STASH_SIZE);
-    gc_ref *shared = grey->items + grey->count - 2 * count;
-    for (size_t i = 0; i < count; i++) {
-        marker->stash[i] = shared[2 * i];
-        shared[i] = shared[2 * i + 1];
+    size_t divided = gc_min(grey->count, GC_STASH_SIZE), group = divided / GROUPS + 1, count = 0;
+    gc_ref *entries = grey->items + grey->count - divided;
+    for (size_t i = 0; i < divided; i++) {
+        if (i / group % 2 == 0)
+            marker->stash[count++] = entries[i];
+        else
+            entries[i - count] = entries[i];
     }
     grey->count -= count;
     marker->team->outstanding++;
@@ -74,12 +78,18 @@ static void wait_a_moment(size_t tries) {
 
 /* ---- Working ---- */
 
+gc_slot_range gc_marker_large_piece(gc_marker *marker, gc_ref obj) {
+    if (!gc_has_prefix(obj) || !gc_prefix_of(obj)->scanned_pieces)
+        gc_count(&marker->live_large, obj);
+    return gc_next_piece(&marker->grey, obj);
+}
+
 static void work(gc_marker *marker, size_t batches_before_sharing) {
     gc_markers *team = marker->team;
     for (size_t batches = 0; marker->grey.count; batches++) {
         if (batches >= batches_before_sharing && marker->grey.count > 1) {
             if (!team->started) start_helpers(team);
-            if (team->hungry && !marker->stashed) offer(marker);
+            if (!marker->stashed && (team->hungry || team->outstanding > 1)) offer(marker);
         }
         team->batch(marker, team->outstanding == 1);
     }
@@ -125,11 +135,12 @@ void gc_markers_drain(gc_markers *team) {
     team->hungry--;
 }
 
-/* Marker 0 does this alone, so that the marks being walked hold still. */
-static void rescan(gc_ref obj, void *context) {
-    gc_marker *leader = context;
-    gc_worklist_push(&leader->grey, obj);
-    while (leader->grey.count) leader->team->batch(leader, true);
+static void relist_if_dropped(gc_ref obj, void *context) {
+    gc_markers *team = context;
+    gc_worklist *grey = &team->all[0].grey;
+    if (!gc_take_dropped(obj)) return;
+    gc_worklist_push(grey, obj);
+    if (grey->count >= grey->capacity / 2) gc_markers_drain(team);
 }
 
 static bool take_overflow(gc_markers *team) {
@@ -140,22 +151,15 @@ static bool take_overflow(gc_markers *team) {
 }
 
 void gc_markers_finish(gc_markers *team, gc_each_marked *each_marked) {
-    gc_marker *leader = &team->all[0];
-    gc_markers_drain(team);
-    if (!take_overflow(team)) return;
-    do each_marked(leader->context, rescan, leader);
-    while (take_overflow(team));
-
-    /* Objects are counted as they are scanned, and most have now been scanned twice. */
-    for (size_t i = 0; i < team->count; i++) team->all[i].live = (gc_census){0};
-    each_marked(leader->context, gc_count_visitor, &leader->live);
+    for (gc_markers_drain(team); take_overflow(team); gc_markers_drain(team))
+        each_marked(team->all[0].context, relist_if_dropped, team);
 }
 
 gc_census gc_markers_census(const gc_markers *team) {
     gc_census sum = {0};
     for (size_t i = 0; i < team->count; i++) {
-        sum.objects += team->all[i].live.objects;
-        sum.bytes += team->all[i].live.bytes;
+        sum.objects += team->all[i].live.objects + team->all[i].live_large.objects;
+        sum.bytes += team->all[i].live.bytes + team->all[i].live_large.bytes;
     }
     return sum;
 }
@@ -164,7 +168,7 @@ gc_marker *gc_markers_begin(gc_markers *team) {
     for (size_t i = 0; i < team->count; i++) {
         gc_marker *marker = &team->all[i];
         gc_worklist_fit(&marker->grey, team->heap, team->count);
-        marker->live = (gc_census){0};
+        marker->live = marker->live_large = (gc_census){0};
         marker->cursor = marker->limit = NULL;
     }
     return &team->all[0];
@@ -183,6 +187,7 @@ bool gc_markers_init(gc_markers *team, gc_heap *heap, gc_mark_batch *batch, void
         team->all[i].team = team;
         team->all[i].context = context;
         if (!gc_worklist_init(&team->all[i].grey, heap, team->count)) return false;
+        team->all[i].grey.flags_dropped = true;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 /* All the lists together take this share of the heap, which also bounds the rescans. */
 enum { HEAP_SHARE = 256, FEWEST_ENTRIES = 128 };
+enum { PREFETCH_AHEAD = 16 };
 
 static size_t wanted_capacity(gc_heap *heap, size_t sharers) {
     if (heap->settings.worklist) return heap->settings.worklist;
@@ -34,6 +35,10 @@ void gc_worklist_destroy(gc_worklist *list) {
 
 void gc_worklist_drop_older_half(gc_worklist *list) {
     size_t dropped = list->count / 2;
+    for (size_t i = 0; list->flags_dropped && i < dropped; i++) {
+        if (i + PREFETCH_AHEAD < dropped) __builtin_prefetch(list->items[i + PREFETCH_AHEAD], 1);
+        __atomic_fetch_or(&list->items[i]->state, GC_DROPPED, __ATOMIC_RELAXED);
+    }
     list->count -= dropped;
     memmove(list->items, list->items + dropped, list->count * sizeof(gc_ref));
     list->overflowed = true;

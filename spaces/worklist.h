@@ -13,11 +13,13 @@
 #include "runtime/heap.h"
 
 enum { GC_SLOTS_PER_PIECE = 256 };
+#define GC_DROPPED 0x40u /* one of the collector's bits */
 
 typedef struct {
     gc_ref *items;
     size_t count, capacity;
     bool overflowed;
+    bool flags_dropped; /* with GC_DROPPED, so that only those need scanning again */
 } gc_worklist;
 
 /* `sharers` is the number of such lists that the collector keeps. */
@@ -41,6 +43,13 @@ static inline bool gc_worklist_take_overflow(gc_worklist *list) {
     bool overflowed = list->overflowed;
     list->overflowed = false;
     return overflowed;
+}
+
+/* Whether the object was dropped by a list that flags them. Takes the flag off. */
+static inline bool gc_take_dropped(gc_ref obj) {
+    bool dropped = gc_bits(obj) & GC_DROPPED;
+    if (dropped) gc_set_bits(obj, gc_bits(obj) & ~GC_DROPPED);
+    return dropped;
 }
 
 typedef struct {

@@ -64,34 +64,35 @@ static void flush(gc_mutator *m) {
 /* ---- Marking ---- */
 
 /* Returns the object's flags as they were. A large object has its own, and counts as special. */
-GC_INLINE unsigned set_live(arena_bits *state, gc_ref obj, bool alone) {
+GC_INLINE unsigned set_live(const arena_bits *state, gc_ref obj, bool alone) {
     if (GC_LIKELY(gc_arenas_hold(&state->arenas, obj))) return DOD_flag_SET(live, obj, alone);
     return gc_large_mark(obj) ? DOD_special | gc_large_of(obj)->flags : DOD_live;
 }
 
-GC_INLINE void mark(gc_marker *marker, gc_ref obj, bool alone) {
-    arena_bits *state = marker->context;
-    unsigned flags = set_live(state, obj, alone);
-    if (flags & DOD_live) return;
-    if (flags & DOD_special || state->counts_leaves) gc_worklist_push(&marker->grey, obj);
-    if (GC_UNLIKELY(flags & DOD_needs_early)) state->unseen_early--;
+GC_INLINE gc_ref mark(const void *tables, gc_marker *marker, gc_ref *slot, bool alone) {
+    const arena_bits *state = tables;
+    unsigned flags = set_live(state, *slot, alone);
+    if (flags & DOD_live) return NULL;
+    if (GC_UNLIKELY(flags & DOD_needs_early)) ((arena_bits *)marker->context)->unseen_early--;
+    return flags & DOD_special || state->counts_leaves ? *slot : NULL;
 }
 
-GC_INLINE void scan(gc_marker *marker, gc_ref obj, bool alone) {
-    gc_slot_range piece = gc_marker_next_piece(marker, obj);
-    for (gc_ref *slot = piece.first; slot < piece.end; slot++)
-        if (gc_is_object(*slot)) mark(marker, *slot, alone);
+GC_INLINE void prefetch_flags(const void *tables, gc_ref value) {
+    if (gc_is_object(value) && gc_arenas_hold(&((const arena_bits *)tables)->arenas, value))
+        gc_prefetch_to_write(gc_nibble_of(value).word);
 }
 
 static void mark_batch(gc_marker *marker, bool alone) {
+    const gc_marking marking = {.mark = mark, .prefetch = prefetch_flags};
     if (alone)
-        gc_scan_batch(marker, true, scan);
+        gc_scan_batch(marking, marker->context, marker, true);
     else
-        gc_scan_batch(marker, false, scan);
+        gc_scan_batch(marking, marker->context, marker, false);
 }
 
 static void mark_root(gc_ref *slot, void *context) {
-    mark(((arena_bits *)context)->markers.all, *slot, true);
+    gc_marker *marker = ((arena_bits *)context)->markers.all;
+    if (mark(context, marker, slot, true)) gc_worklist_push(&marker->grey, *slot);
 }
 
 static void each_marked(void *context, gc_object_visitor *visit, void *visit_context) {
@@ -141,9 +142,14 @@ static bool all_early_objects_live(gc_heap *heap, gc_marker *marker) {
     return state->unseen_early == 0;
 }
 
+static void forget_dropped(gc_ref obj, void *unused) {
+    (void)unused;
+    gc_take_dropped(obj);
+}
+
 static void abandon_run(arena_bits *state, gc_marker *marker) {
     marker->grey.count = 0;
-    marker->grey.overflowed = false;
+    if (gc_worklist_take_overflow(&marker->grey)) each_marked(state, forget_dropped, NULL);
     gc_arenas_clear_marks(&state->arenas);
     for (gc_large *large = state->large.objects; large; large = large->next) {
         gc_ref obj = gc_large_object(large);

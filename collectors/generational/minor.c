@@ -109,6 +109,7 @@ static void scan_until_done(generational *state) {
 }
 
 static void rescan(gc_ref obj, void *state) {
+    if (!gc_take_dropped(obj)) return;
     gc_worklist_push(kept_objects(state), obj);
     scan_until_done(state);
 }

@@ -1,7 +1,7 @@
 /* Marking, a bounded amount at a time, while other threads run. */
 #include "incremental.h"
 
-enum { OBJECT_WORK = 24, PAGE_SEARCH_WORK = 256 };
+enum { OBJECT_WORK = 24, PAGE_SEARCH_WORK = 256, GROUP = 16 };
 
 /* ---- White to grey ---- */
 
@@ -61,6 +61,16 @@ GC_INLINE size_t blacken(incremental *state, gc_ref obj) {
     return OBJECT_WORK + (size_t)(piece.end - piece.first) * sizeof(gc_ref);
 }
 
+/* Several at a time, so that the last one greyed has been fetched before it is needed. */
+static size_t blacken_group(incremental *state, size_t most) {
+    gc_ref group[GROUP];
+    size_t count = gc_min(gc_min(most, GROUP), state->grey.count), work = 0;
+    state->grey.count -= count;
+    for (size_t i = 0; i < count; i++) group[i] = state->grey.items[state->grey.count + i];
+    for (size_t i = 0; i < count; i++) work += blacken(state, group[i]);
+    return work;
+}
+
 /* ---- Finding more grey objects when the list is empty ---- */
 
 static bool take_shaded(incremental *state) {
@@ -103,9 +113,8 @@ bool gc_incremental_mark(incremental *state, size_t work) {
     size_t done = 0;
     bool finished = false;
     while (done < work && !finished) {
-        gc_ref obj = gc_worklist_pop(&state->grey);
-        if (obj) {
-            done += blacken(state, obj);
+        if (state->grey.count) {
+            done += blacken_group(state, (work - done) / OBJECT_WORK + 1);
         } else {
             finished = !find_grey(state);
             done += state->grey.count ? 0 : PAGE_SEARCH_WORK;

@@ -38,9 +38,8 @@ static gc_ref await_fate(gc_ref obj) {
     }
 }
 
-static gc_ref evacuate(gc_marker *marker, gc_ref obj, bool alone) {
+static gc_ref evacuate(gc_marker *marker, gc_ref obj) {
     gc_region *region = marker->context;
-    if (!gc_region_mark(region, obj, alone)) return await_fate(obj);
     size_t size = gc_small_size(obj->shape);
     gc_ref copy = gc_is_pinned(obj) ? NULL : (gc_ref)room_for_copy(region, marker, size);
     if (copy) {
@@ -49,41 +48,51 @@ static gc_ref evacuate(gc_marker *marker, gc_ref obj, bool alone) {
     }
     uint64_t fate = copy ? (uintptr_t)copy | GC_FORWARDED_WORD : obj->word | GC_KEPT_WORD;
     __atomic_store_n(&obj->word, fate, __ATOMIC_RELEASE);
-    gc_worklist_push(&marker->grey, copy ? copy : obj);
     return copy ? copy : obj;
 }
 
 /* ---- Marking ---- */
 
-__attribute__((noinline)) static void reach_unusual(gc_marker *marker, gc_ref *slot, bool alone) {
-    if (gc_region_state_of(marker->context, *slot) != GC_NO_BLOCK)
-        *slot = evacuate(marker, *slot, alone);
-    else if (gc_large_mark(*slot))
-        gc_worklist_push(&marker->grey, *slot);
+__attribute__((noinline)) static gc_ref mark_unusual(gc_marker *marker, gc_ref *slot, bool alone) {
+    gc_region *region = marker->context;
+    gc_ref obj = *slot;
+    if (gc_region_state_of(region, obj) == GC_NO_BLOCK) return gc_large_mark(obj) ? obj : NULL;
+    if (gc_region_mark(region, obj, alone)) return *slot = evacuate(marker, obj);
+    *slot = await_fate(obj);
+    return NULL;
 }
 
-GC_INLINE void reach(gc_marker *marker, const gc_region *region, gc_ref *slot, bool alone) {
+GC_INLINE gc_ref mark(const void *region, gc_marker *marker, gc_ref *slot, bool alone) {
     gc_ref obj = *slot;
     if (GC_UNLIKELY(gc_region_state_of(region, obj) != GC_BLOCK_OLD))
-        reach_unusual(marker, slot, alone);
-    else if (gc_region_mark(region, obj, alone))
-        gc_worklist_push(&marker->grey, obj);
+        return mark_unusual(marker, slot, alone);
+    return gc_region_mark(region, obj, alone) ? obj : NULL;
 }
 
-GC_INLINE void scan(gc_marker *marker, gc_ref obj, bool alone) {
-    const gc_region *region = marker->context;
-    size_t size = gc_small_size(obj->shape);
-    if (GC_LIKELY(size <= GC_SMALL_BYTES)) gc_region_mark_lines(region, obj, size);
-    gc_slot_range piece = gc_marker_next_piece(marker, obj);
-    for (gc_ref *slot = piece.first; slot < piece.end; slot++)
-        if (gc_is_object(*slot)) reach(marker, region, slot, alone);
+GC_INLINE void mark_lines(const void *region, gc_ref obj, size_t size) {
+    gc_region_mark_lines(region, obj, size);
+}
+
+GC_INLINE void prefetch_marks(const void *tables, gc_ref value) {
+    const gc_region *region = tables;
+    size_t offset = gc_region_offset(region, value);
+    if (offset >= region->span) return;
+    gc_prefetch_to_write(&region->marks[offset / 8 / 64]);
+    gc_prefetch_to_write(&region->lines[offset / GC_LINE]);
 }
 
 void gc_region_mark_batch(gc_marker *marker, bool alone) {
+    const gc_region *region = marker->context;
+    const gc_region tables = {.base = region->base,
+                              .span = region->span,
+                              .marks = region->marks,
+                              .lines = region->lines,
+                              .states = region->states};
+    const gc_marking marking = {mark, mark_lines, prefetch_marks};
     if (alone)
-        gc_scan_batch(marker, true, scan);
+        gc_scan_batch(marking, &tables, marker, true);
     else
-        gc_scan_batch(marker, false, scan);
+        gc_scan_batch(marking, &tables, marker, false);
 }
 
 /* ---- The marked objects ---- */
@@ -119,7 +128,8 @@ static gc_ref survivor(gc_ref obj, void *region) {
 
 static void reach_root(gc_ref *slot, void *context) {
     gc_region *region = context;
-    reach(region->markers.all, region, slot, true);
+    gc_ref grey = mark(region, region->markers.all, slot, true);
+    if (grey) gc_worklist_push(&region->markers.all->grey, grey);
 }
 
 static void finish(void *region) {

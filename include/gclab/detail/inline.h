@@ -17,12 +17,28 @@ void gc_safepoint_slow(gc_mutator *m);
 /* gc_publish, keeping `count` references alive and up to date. */
 void gc_publish_holding(gc_mutator *m, gc_ref *refs, size_t count);
 
+/* Zeroing here, and not ahead in bulk, lets the compiler drop the stores that gc_init overwrites.
+   Sixteen bytes at a time from the end may cover the header too, which is written afterwards. */
+GC_INLINE void gc_zero_body(gc_ref obj, size_t size) {
+    if (size > 256) {
+        __builtin_memset(obj + 1, 0, size - 8);
+    } else if (__builtin_constant_p(size) && size <= 72) {
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < size / 8 - 1; i++) gc_slots(obj)[i] = NULL;
+    } else {
+        for (char *end = (char *)obj + size; end > (char *)(obj + 1); end -= 16) {
+            __builtin_memset(end - 16, 0, 16);
+            __asm__("" : "+r"(end)); /* or the loop is turned back into a call to memset */
+        }
+    }
+}
+
 GC_INLINE gc_ref gc_bump(gc_mutator *m, size_t size, uint64_t header) {
     gc_ref obj = (gc_ref)m->cursor;
     uintptr_t end = (uintptr_t)obj + size;
     if (GC_UNLIKELY(end > (uintptr_t)__atomic_load_n(&m->limit, __ATOMIC_RELAXED))) return NULL;
     if (!obj) __builtin_unreachable(); /* lets the caller's test for NULL fold away */
     m->cursor = (char *)end;
+    gc_zero_body(obj, size);
     obj->word = header;
     return obj;
 }

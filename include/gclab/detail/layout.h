@@ -45,7 +45,7 @@ typedef struct {
 
 /* The runtime's part of a thread lies before this structure and the collector's after it. */
 struct gc_mutator {
-    char *cursor, *limit; /* zeroed memory; another thread clears `limit` to get attention */
+    char *cursor, *limit; /* its buffer; another thread clears `limit` to get attention */
     gc_frame *frames;
     uint64_t allocated_bytes; /* not counting the current buffer */
     uint64_t signals;         /* nonzero: the next safepoint takes its slow path */

@@ -1,0 +1,24 @@
+/* A thread that faults pages in just ahead of a heap that is filling for the first time.
+
+   The kernel clears a huge page in the fault that first touches it, which stalls an allocating
+   thread for up to milliseconds. With a processor to spare, that can be done beforehand. */
+#ifndef GC_PREFAULT_H
+#define GC_PREFAULT_H
+
+#include <pthread.h>
+
+#include "runtime/platform.h"
+
+typedef struct {
+    char *base;
+    _Atomic uint32_t wanted; /* huge pages from `base` */
+    _Atomic uint32_t next;
+    pthread_t thread;
+    bool started;
+} gc_prefaulter;
+
+/* Asks for the huge pages of [from, to) bytes. Calls do not overlap, and the ranges ascend. */
+void gc_prefault(gc_prefaulter *prefaulter, char *base, size_t from, size_t to);
+void gc_prefaulter_stop(gc_prefaulter *prefaulter);
+
+#endif
