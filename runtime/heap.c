@@ -20,7 +20,9 @@ static bool create_parts(gc_heap *heap) {
     gc_roots_init(&heap->roots);
     gc_weak_init(&heap->weak);
     bool reserved = gc_monitors_init(&heap->monitors);
-    return gc_pages_init(&heap->pages, &heap->budget) && reserved;
+    reserved &= gc_pages_init(&heap->pages, &heap->budget);
+    heap->pages.prefaults = heap->settings.workers > 1 && heap->processors > 1;
+    return reserved;
 }
 
 static void destroy_parts(gc_heap *heap) {

@@ -4,6 +4,7 @@
 #include "runtime/poison.h"
 
 enum { HUGE_RUN = GC_HUGE_PAGE / GC_PAGE, ADDRESSES_PER_BYTE = 4 };
+enum { PREFAULT_SHARE = 16, MOST_PREFAULTED = 16 /* huge pages */ };
 
 static char *address_of(gc_pages *pages, size_t page) { return pages->base + page * GC_PAGE; }
 
@@ -41,6 +42,7 @@ bool gc_pages_init(gc_pages *pages, gc_budget *budget) {
 }
 
 void gc_pages_destroy(gc_pages *pages) {
+    gc_prefaulter_stop(&pages->prefaulter);
     gc_unpoison(pages->base, pages->frontier * GC_PAGE);
     gc_unreserve(pages->base, gc_pages_span(pages));
     gc_unreserve(pages->taken, gc_bitmap_bytes(pages->count));
@@ -61,11 +63,23 @@ static size_t find_run(gc_pages *pages, size_t from, size_t count, size_t alignm
     }
 }
 
+/* Only within the heap's size, and by a small share, as these pages cannot be shed until taken. */
+static size_t prefault_from(gc_pages *pages, size_t from) {
+    size_t ahead = gc_min(from / PREFAULT_SHARE / HUGE_RUN, MOST_PREFAULTED) * HUGE_RUN;
+    if (!pages->prefaults || !ahead || (from + ahead) * GC_PAGE > pages->budget->size ||
+        pages->budget->resident > pages->budget->size)
+        return 0;
+    gc_prefault(&pages->prefaulter, pages->base, from * GC_PAGE, (from + ahead) * GC_PAGE);
+    return gc_bit_fill(pages->resident, from, from + ahead, true);
+}
+
 static void note_resident(gc_pages *pages, size_t first, size_t end) {
     size_t touched = gc_bit_fill(pages->resident, first, end, true);
     size_t huge_frontier = gc_round_up(pages->frontier, HUGE_RUN);
-    if (end > huge_frontier && gc_budget_suits_huge_pages(pages->budget))
+    if (end > huge_frontier && gc_budget_suits_huge_pages(pages->budget)) {
         touched += gc_bit_fill(pages->resident, huge_frontier, gc_round_up(end, HUGE_RUN), true);
+        touched += prefault_from(pages, gc_round_up(end, HUGE_RUN));
+    }
     pages->frontier = gc_max(pages->frontier, end);
     if (touched) gc_budget_touch(pages->budget, touched * GC_PAGE);
 }

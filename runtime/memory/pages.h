@@ -7,6 +7,7 @@
 #define GC_PAGES_H
 
 #include "runtime/memory/budget.h"
+#include "runtime/memory/prefault.h"
 
 enum { GC_RUN_CLASSES = 48 };
 
@@ -19,6 +20,8 @@ typedef struct {
     size_t frontier; /* no page from here on has ever been taken */
     /* Where the search for a run of 2^i pages or more starts, for each i. */
     size_t first_fit[GC_RUN_CLASSES];
+    bool prefaults; /* there is a processor to spare for it */
+    gc_prefaulter prefaulter;
 } gc_pages;
 
 bool gc_pages_init(gc_pages *pages, gc_budget *budget);

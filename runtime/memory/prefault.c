@@ -1,11 +1,14 @@
 #include "runtime/memory/prefault.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 
 #define STOP UINT32_MAX
 
 static void *fault_pages(void *argument) {
     gc_prefaulter *prefaulter = argument;
+    /* It must never take a processor from the thread that it is there to spare. */
+    pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){0});
     for (uint32_t wanted; (wanted = prefaulter->wanted) != STOP;) {
         if (prefaulter->next >= wanted)
             gc_futex_wait(&prefaulter->wanted, wanted, UINT64_MAX);
