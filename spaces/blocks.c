@@ -21,6 +21,8 @@ static void paint(gc_block_space *space, const void *cell, uint8_t colour) {
 
 bool gc_blocks_init(gc_block_space *space, gc_heap *heap) {
     *space = (gc_block_space){.heap = heap, .base = heap->pages.base, .sweep = 1};
+    space->survivor_colour = GC_CELL_WHITE;
+    space->block_cost = BLOCK_COST;
     pthread_mutex_init(&space->lock, NULL);
     space->span = gc_pages_span(&heap->pages);
     space->blocks = gc_reserve(space->span / GC_PAGE * sizeof(gc_cell_block), GC_PAGE);
@@ -57,10 +59,10 @@ static gc_cell_block *take_used_block(gc_block_space *space, size_t size_class) 
 }
 
 static gc_cell_block *take_new_block(gc_block_space *space, size_t size_class) {
-    if (!gc_charge(&space->heap->budget, BLOCK_COST)) return NULL;
+    if (!gc_charge(&space->heap->budget, space->block_cost)) return NULL;
     char *start = gc_pages_take(&space->heap->pages, GC_PAGE, GC_PAGE);
     if (!start) {
-        gc_refund(&space->heap->budget, BLOCK_COST);
+        gc_refund(&space->heap->budget, space->block_cost);
         return NULL;
     }
     size_t page = page_of(space, start);
@@ -121,14 +123,15 @@ void gc_blocks_begin_sweep(gc_block_space *space) {
 static void poison_cell(gc_ref cell, void *size) { gc_poison(cell, *(size_t *)size); }
 
 /* Returns the number of survivors. */
-static size_t sweep_colours(uint8_t *colours) {
+static size_t sweep_colours(uint8_t *colours, uint8_t survivor_colour) {
     uint64_t sums = 0; /* eight of them, one to a byte, each at most 32 */
     for (size_t i = 0; i < GC_BLOCK_GRANULES; i += sizeof(uint64_t)) {
         uint64_t eight;
         memcpy(&eight, colours + i, sizeof eight);
         eight = eight >> 1 & LOW_BIT_OF_EACH_BYTE;
-        memcpy(colours + i, &eight, sizeof eight);
         sums += eight;
+        eight *= survivor_colour;
+        memcpy(colours + i, &eight, sizeof eight);
     }
     return gc_sum_of_bytes(sums);
 }
@@ -139,11 +142,12 @@ bool gc_blocks_sweep(gc_block_space *space, size_t page) {
     size_t size = gc_class_bytes(block->size_class);
     if (space->heap->settings.verify)
         gc_blocks_each(space, page, GC_CELL_WHITE, poison_cell, &size);
-    size_t survivors = sweep_colours(&space->colours[page * GC_BLOCK_GRANULES]);
+    size_t survivors =
+        sweep_colours(&space->colours[page * GC_BLOCK_GRANULES], space->survivor_colour);
     atomic_store_explicit(&block->swept_by, survivors ? space->sweep : 0, memory_order_relaxed);
     if (survivors == 0) {
         gc_pages_give(&space->heap->pages, space->base + page * GC_PAGE, GC_PAGE);
-        gc_refund(&space->heap->budget, BLOCK_COST);
+        gc_refund(&space->heap->budget, space->block_cost);
     } else if (survivors < GC_PAGE / size) {
         offer(space, block, GC_PAGE / size - survivors);
     }

@@ -39,6 +39,10 @@ typedef struct {
     _Atomic size_t free_bytes; /* in the blocks of `with_room` */
     uint8_t sweep;
 
+    /* A collector may change these before the first allocation. */
+    uint8_t survivor_colour; /* what the sweep turns black into: white, or black again */
+    size_t block_cost;       /* with its side tables */
+
     pthread_mutex_t lock;
     gc_cell_block *with_room[GC_SIZE_CLASSES];
 } gc_block_space;

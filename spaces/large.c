@@ -13,9 +13,19 @@ void gc_large_destroy(gc_large_space *space) {
     pthread_mutex_destroy(&space->lock);
 }
 
+static size_t chunk_size(size_t object_size, size_t trailer_words) {
+    return sizeof(gc_large) + object_size + 8 * trailer_words;
+}
+
 gc_ref gc_large_allocate(gc_large_space *space, const gc_request *request, unsigned bits) {
-    gc_large *large = gc_chunk_take(&space->heap->chunks, sizeof *large + request->size);
+    return gc_large_allocate_with_trailer(space, request, bits, 0);
+}
+
+gc_ref gc_large_allocate_with_trailer(gc_large_space *space, const gc_request *request,
+                                      unsigned bits, uint32_t trailer_words) {
+    gc_large *large = gc_chunk_take(&space->heap->chunks, chunk_size(request->size, trailer_words));
     if (!large) return NULL;
+    large->trailer_words = trailer_words;
     gc_ref obj = gc_place(large + 1, request, bits);
     pthread_mutex_lock(&space->lock);
     GC_LIST_PUSH(&space->objects, large);
@@ -27,7 +37,7 @@ void gc_large_free(gc_large_space *space, gc_large *large) {
     pthread_mutex_lock(&space->lock);
     GC_LIST_REMOVE(large);
     pthread_mutex_unlock(&space->lock);
-    size_t size = sizeof *large + gc_object_size(gc_large_object(large));
+    size_t size = chunk_size(gc_object_size(gc_large_object(large)), large->trailer_words);
     gc_chunk_give(&space->heap->chunks, large, size, space->heap->settings.verify);
 }
 

@@ -9,7 +9,8 @@ typedef struct gc_large {
     struct gc_large *next, **link_to_this;
     struct gc_large *next_grey; /* for a collector that has no work list */
     _Atomic uint8_t mark;
-    uint8_t flags; /* the collector's */
+    uint8_t flags;          /* the collector's */
+    uint32_t trailer_words; /* also the collector's, and just after the object */
 } gc_large;
 
 typedef struct {
@@ -23,6 +24,8 @@ void gc_large_destroy(gc_large_space *space);
 
 /* Unmarked, with these collector bits in its header; NULL if the budget has no room. */
 gc_ref gc_large_allocate(gc_large_space *space, const gc_request *request, unsigned bits);
+gc_ref gc_large_allocate_with_trailer(gc_large_space *space, const gc_request *request,
+                                      unsigned bits, uint32_t trailer_words);
 void gc_large_free(gc_large_space *space, gc_large *large);
 /* Frees the unmarked objects and unmarks the others. */
 void gc_large_sweep(gc_large_space *space);

@@ -10,14 +10,7 @@ typedef struct {
 } gc_incremental_local;
 
 GC_INLINE gc_ref gc_incremental_alloc(gc_mutator *m, size_t size, uint64_t header) {
-    if (size > GC_LARGEST_CLASS || GC_UNLIKELY(gc_signalled(m))) return NULL;
-    gc_ref *list = &((gc_incremental_local *)gc_local(m))->free_cells[gc_size_class(size)];
-    gc_ref obj = *list;
-    if (GC_UNLIKELY(!obj)) return NULL;
-    *list = (gc_ref)obj->word;
-    obj->word = header;
-    m->allocated_bytes += size;
-    return obj;
+    return gc_pop_free_cell(m, ((gc_incremental_local *)gc_local(m))->free_cells, size, header);
 }
 
 void gc_incremental_shade(gc_mutator *m, gc_ref obj);

@@ -26,4 +26,16 @@ GC_INLINE size_t gc_class_bytes(size_t size_class) {
     return 8 * (size_class % 4 + 5) << (size_class / 4 - 1);
 }
 
+/* GC_ALLOC_FAST from a thread's free lists: one for each class, linked through the headers. */
+GC_INLINE gc_ref gc_pop_free_cell(gc_mutator *m, gc_ref *lists, size_t size, uint64_t header) {
+    if (size > GC_LARGEST_CLASS || GC_UNLIKELY(gc_signalled(m))) return NULL;
+    gc_ref *list = &lists[gc_size_class(size)];
+    gc_ref obj = *list;
+    if (GC_UNLIKELY(!obj)) return NULL;
+    *list = (gc_ref)obj->word;
+    obj->word = header;
+    m->allocated_bytes += size;
+    return obj;
+}
+
 #endif
