@@ -95,6 +95,14 @@ unsigned gc_usable_processors(void) {
     return (unsigned)gc_max(1, gc_min((size_t)count, cgroup_quota()));
 }
 
+void gc_send_elsewhere(pthread_t thread) {
+    cpu_set_t others;
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof others, &others) != 0) return;
+    CPU_CLR(here, &others);
+    if (CPU_COUNT(&others)) pthread_setaffinity_np(thread, sizeof others, &others);
+}
+
 size_t gc_physical_memory(void) {
     return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
 }

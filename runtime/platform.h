@@ -69,6 +69,8 @@ bool gc_read_line(const char *path, const char *prefix, char *out, size_t size);
 /* Respects the affinity mask and the cgroup's quota. */
 unsigned gc_usable_processors(void);
 size_t gc_physical_memory(void);
+/* Confines `thread` to the caller's processors but the one that it is on, if there is another. */
+void gc_send_elsewhere(pthread_t thread);
 
 /* Zeroed address space that costs nothing until it is touched; NULL if there is none. */
 void *gc_reserve(size_t bytes, size_t alignment);

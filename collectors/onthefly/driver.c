@@ -4,6 +4,7 @@
 #include "onthefly.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 
 enum { WORK_BETWEEN_CHECKS = 4096 };
@@ -14,11 +15,15 @@ static bool may_go_on(const otf_driver *driver) { return !driver->stepped && !dr
 
 static void wake_all(otf_driver *driver) { gc_futex_wake(&driver->wanted, INT_MAX); }
 
+/* Linux likes to wake a thread on its waker's processor, where it would take whole time slices
+   from the very thread that is allocating. */
 void gc_otf_want_cycle(onthefly *c) {
     if (c->driver.wanted || c->driver.stepped) return;
     c->pacer.start = gc_now();
     c->pacer.paid_until = 0;
-    if (!atomic_exchange(&c->driver.wanted, true)) wake_all(&c->driver);
+    if (atomic_exchange(&c->driver.wanted, true)) return;
+    gc_send_elsewhere(c->driver.thread);
+    wake_all(&c->driver);
 }
 
 static void note_cycle_ended(onthefly *c, uint64_t processor_time) {
@@ -34,8 +39,10 @@ static void leave_off(onthefly *c) {
 
 static void run_wanted_cycle(onthefly *c) {
     uint64_t start = gc_thread_cpu_time();
-    do gc_otf_advance(c, WORK_BETWEEN_CHECKS);
-    while (c->phase != IDLE && may_go_on(&c->driver));
+    do {
+        c->driver.processor = sched_getcpu();
+        gc_otf_advance(c, WORK_BETWEEN_CHECKS);
+    } while (c->phase != IDLE && may_go_on(&c->driver));
     note_cycle_ended(c, gc_thread_cpu_time() - start);
 }
 

@@ -5,7 +5,7 @@
    in a short queue until its header has had time to arrive. */
 #include "onthefly.h"
 
-enum { PREFETCH_DEPTH = 8 };
+enum { PREFETCH_DEPTH = 32 };
 
 /* One place is kept free, for the rest of a big array. */
 GC_INLINE void push(onthefly *c, gc_worklist *stack, gc_ref obj) {

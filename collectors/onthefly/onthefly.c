@@ -192,8 +192,11 @@ static bool create(gc_heap *heap) {
     c->record = next_record(heap);
     gc_large_init(&c->large, heap);
     gc_otf_pacer_init(c);
+    if (!gc_pages_init(&c->nurseries, &heap->budget)) return false;
+    gc_advise_huge_pages(heap->pages.base, gc_pages_span(&heap->pages), c->huge_pages);
+    gc_advise_huge_pages(c->nurseries.base, gc_pages_span(&c->nurseries), c->huge_pages);
     return gc_shared_init(&c->shared, heap, sizeof(gc_grey_stretch)) &&
-           gc_grey_init(&c->grey, heap) && gc_pages_init(&c->nurseries, &heap->budget) &&
+           gc_grey_init(&c->grey, heap) &&
            gc_worklist_init(&c->marker.stack, heap, 1) && gc_otf_start_driver(c);
 }
 
@@ -212,6 +215,9 @@ static const gc_option options[] = {
     {"nursery", GC_OPTION_SIZE, offsetof(onthefly, largest_nursery), "1M",
      "the most that a thread's nursery grows to, which bounds its minor pauses; 0 for none",
      .least = 0},
+    {"huge-pages", GC_OPTION_CHOICE, offsetof(onthefly, huge_pages), "off",
+     "faster, but the first touch of each can hold a thread up for milliseconds",
+     .choices = "off|on"},
     {0},
 };
 

@@ -52,12 +52,13 @@ typedef struct {
     atomic_bool stepped, quitting;
     atomic_bool rationed; /* the room that this cycle makes is for the thread that drives it */
     pthread_t thread;
+    _Atomic int processor; /* where that last ran */
     bool started;
 } otf_driver;
 
 typedef struct {
     gc_heap *heap;
-    size_t largest_nursery; /* the option */
+    size_t largest_nursery, huge_pages; /* options */
     gc_pages nurseries;
     gc_shared_space shared;
     gc_large_space large;

@@ -8,9 +8,12 @@
    cycle's duration, but never less than a quarter of that or of the time so far. */
 #include "onthefly.h"
 
+#include <sched.h>
+
 enum {
     MICROSECOND = 1000,
     SHORTEST_NAP = 20 * MICROSECOND,
+    LONGEST_SPIN = 150 * MICROSECOND,
     LONGEST_NAP = 250 * MICROSECOND,
     CREDIT = 2000 * MICROSECOND, /* idle time that may be made up for in a burst */
     LEAST_RUNWAY_SHARE = 8,
@@ -49,6 +52,17 @@ static uint64_t earn_delay(otf_pacer *pacer, size_t bytes, size_t headroom) {
     return due;
 }
 
+/* A thread that sleeps may lose its processor for a whole time slice, many times its nap. So it
+   sleeps only if the collector may be waiting for that processor. */
+static void wait_until(gc_mutator *m, uint64_t deadline) {
+    otf_driver *driver = &collector_of(m)->driver;
+    bool apart = gc_heap_of(m)->processors > 1 && driver->processor != sched_getcpu();
+    if (apart && deadline < gc_now() + LONGEST_SPIN)
+        while (gc_now() < deadline) gc_spin_hint();
+    else
+        gc_futex_wait(&driver->wanted, true, deadline);
+}
+
 static void nap(gc_mutator *m) {
     otf_driver *driver = &collector_of(m)->driver;
     otf_thread *thread = thread_of(m);
@@ -59,7 +73,7 @@ static void nap(gc_mutator *m) {
     }
     gc_block(m);
     uint64_t start = gc_event_clock(gc_heap_of(m));
-    gc_futex_wait(&driver->wanted, true, gc_min(thread->resume_at, now + LONGEST_NAP));
+    wait_until(m, gc_min(thread->resume_at, now + LONGEST_NAP));
     gc_log_pause(m, start, 0, "pace");
     gc_unblock(m);
 }
