@@ -3,7 +3,8 @@
    1/64 of a byte copied for each byte allocated, and halves when half of it would still cost less.
 
    When nearly everything survives, a nursery is pure cost. The program then allocates in the old
-   space for twice as long as that has been going on, and tries a nursery again. */
+   space for twice as long as that has been going on, and tries a nursery again. Only if that
+   fills the heap is the largest nursery tried, in case the objects merely needed longer to die. */
 #include "policy.h"
 
 #include <unistd.h>
@@ -57,8 +58,9 @@ void gc_policy_learn(gc_policy *policy, const gc_minor_result *result, size_t pr
         policy->pretenure_bytes -= gc_min(policy->pretenure_bytes, pretenured_bytes);
         return;
     }
-    if (!policy->nursery) resize(policy, result);
     double survival = (double)result->survived_bytes / (double)result->nursery_bytes;
+    if (!policy->nursery && (survival < NEARLY_ALL || !policy->surviving_minors))
+        resize(policy, result);
     double remembered = LEAST_SURVIVAL + (policy->survival - LEAST_SURVIVAL) * 0.875;
     policy->survival = survival > remembered ? survival : remembered;
 
@@ -79,6 +81,10 @@ bool gc_policy_wants_full(const gc_policy *policy, gc_free_bytes free) {
 
 void gc_policy_note_full(gc_policy *policy, gc_free_bytes free) {
     policy->free_after_full = total(free);
+    if (policy->pretenure_bytes && !policy->nursery && policy->wanted < LARGEST_NURSERY) {
+        policy->wanted = LARGEST_NURSERY;
+        policy->pretenure_bytes = 0;
+    }
 }
 
 void gc_policy_plan(gc_policy *policy, gc_free_bytes free) {

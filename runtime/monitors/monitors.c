@@ -136,17 +136,21 @@ __attribute__((noinline)) static void enter_slowly(gc_mutator *m, gc_ref obj) {
 }
 
 void gc_monitor_enter(gc_mutator *m, gc_ref obj) {
-    gc_thread *self = gc_thread_of(m);
-    gc_lock_record *own = self->locks.free;
+    gc_lock_pools *locks = &gc_thread_of(m)->locks;
+    gc_lock_record *own = locks->free;
     uint32_t state = gc_state(obj);
-    if (GC_LIKELY(own && !gc_signalled(m) && !(state & GC_LOCKED) &&
-                  swap_state(obj, &state, GC_LOCKED | own->name)))
-        take_record(self, obj)->first_waiter = state & GC_RECORD_MASK;
-    else
-        enter_slowly(m, obj);
+    if (GC_LIKELY(own && !gc_signalled(m) && !(state & GC_LOCKED))) {
+        own->first_waiter = state & GC_RECORD_MASK;
+        own->locked_state = (state & ~GC_STATE_MONITOR) | GC_LOCKED | own->name;
+        if (GC_LIKELY(swap_state(obj, &state, GC_LOCKED | own->name))) {
+            locks->newest = take_record(gc_thread_of(m), obj);
+            return;
+        }
+    }
+    enter_slowly(m, obj);
 }
 
-gc_status gc_monitor_exit(gc_mutator *m, gc_ref obj) {
+__attribute__((noinline)) static gc_status exit_slowly(gc_mutator *m, gc_ref obj) {
     gc_thread *self = gc_thread_of(m);
     gc_lock_record *own = held_record(self, gc_state(obj));
     if (!own) return GC_NOT_OWNER;
@@ -157,6 +161,17 @@ gc_status gc_monitor_exit(gc_mutator *m, gc_ref obj) {
     }
     release(self->heap, own);
     return_record(self, own);
+    return GC_OK;
+}
+
+/* Guessing the record and the header saves reading a word that was just swapped, which is slow. */
+gc_status gc_monitor_exit(gc_mutator *m, gc_ref obj) {
+    gc_lock_record *own = gc_thread_of(m)->locks.newest;
+    if (GC_UNLIKELY(!own || own->object != obj || own->recursion || gc_collector.publish))
+        return exit_slowly(m, obj);
+    uint32_t state = own->locked_state;
+    if (GC_UNLIKELY(!swap_state(obj, &state, own->first_waiter))) return exit_slowly(m, obj);
+    return_record(gc_thread_of(m), own);
     return GC_OK;
 }
 

@@ -36,6 +36,7 @@ struct gc_lock_record {
     uint32_t name;        /* its number, shifted to its place in a header */
 
     /* While it holds the monitor. */
+    uint32_t locked_state; /* the header as an uncontended entry left it */
     uint32_t first_waiter; /* the name of the wait set's first record */
     gc_lock_queue queue;   /* threads that want to enter */
 
@@ -53,6 +54,7 @@ typedef struct gc_lock_pool {
 /* A thread's own. */
 typedef struct {
     gc_lock_record *free;
+    gc_lock_record *newest; /* most likely the next to be released */
     gc_lock_pool *pools;
     size_t record_count;
 } gc_lock_pools;

@@ -18,17 +18,24 @@ void gc_safepoint_slow(gc_mutator *m);
 void gc_publish_holding(gc_mutator *m, gc_ref *refs, size_t count);
 
 /* Zeroing here, and not ahead in bulk, lets the compiler drop the stores that gc_init overwrites.
-   Sixteen bytes at a time from the end may cover the header too, which is written afterwards. */
+   Two stores that may overlap cover each range of sizes. They may cover the header too, so that is
+   written afterwards. */
 GC_INLINE void gc_zero_body(gc_ref obj, size_t size) {
-    if (size > 256) {
-        __builtin_memset(obj + 1, 0, size - 8);
-    } else if (__builtin_constant_p(size) && size <= 72) {
-        _Pragma("GCC unroll 8") for (size_t i = 0; i < size / 8 - 1; i++) gc_slots(obj)[i] = NULL;
+    char *body = (char *)(obj + 1), *end = (char *)obj + size;
+    if (size <= 24) {
+        if (size > 8) __builtin_memset(end - 16, 0, 16);
+    } else if (size <= 40) {
+        __builtin_memset(body, 0, 16);
+        __builtin_memset(end - 16, 0, 16);
+    } else if (size <= 72) {
+        __builtin_memset(body, 0, 32);
+        __builtin_memset(end - 32, 0, 32);
+    } else if (size <= 136) {
+        __builtin_memset(body, 0, 64);
+        __builtin_memset(end - 64, 0, 64);
     } else {
-        for (char *end = (char *)obj + size; end > (char *)(obj + 1); end -= 16) {
-            __builtin_memset(end - 16, 0, 16);
-            __asm__("" : "+r"(end)); /* or the loop is turned back into a call to memset */
-        }
+        __asm__("" : "+r"(size)); /* knowing a bound, gcc would pick a slow string instruction */
+        __builtin_memset(body, 0, size - 8);
     }
 }
 
