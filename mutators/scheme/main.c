@@ -43,7 +43,12 @@ int main(int argc, char **argv) {
     text_init();
     Workspace workspace = {0};
     Machine machine = {.path = argv[1], .program = compile_file(&workspace, argv[1])};
-    Thread *t = thread_new(result_begin(has_result ? argv[3] : NULL), &machine);
+    gc_mutator *m = result_begin(has_result ? argv[3] : NULL);
+    if (GC_EXPLICIT_FREE)
+        result_fail(m, RESULT_UNSUPPORTED,
+                    "Scheme cannot run on %s: it does not know when its objects die",
+                    gc_collector_name());
+    Thread *t = thread_new(m, &machine);
     load_program(t);
     thread_run(t, SLOT_MAIN, NULL);
     exit_program(t);

@@ -73,6 +73,11 @@ def test_a_c_program_is_judged_by_its_exit_and_its_log(gclab, puppet):
     assert (crashed["status"], crashed["detail"]) == ("crash", "signal 6 (Aborted)")
 
 
+@pytest.mark.parametrize("workload", ["bank", "maps.scm"])
+def test_explicit_freeing_is_unsupported_where_lifetimes_are_unknown(gclab, workload):
+    assert execute(gclab, "malloc", workload, status=1)["status"] == "unsupported"
+
+
 def test_a_program_has_our_input_and_the_mutator_count(gclab, puppet):
     assert gclab("exec", "copying", puppet, "--arg=echo", input="one\ntwo").stdout == "one\ntwo"
     assert gclab("exec", "copying", puppet, "--arg=mutators", "--mutators=3").stdout == "3\n"
