@@ -67,7 +67,7 @@ endef
 define program_rule
 $(OUT)/$(1)/bin/$(2): $(patsubst %.c,$(OUT)/$(1)/%.o,$(call sources_in,mutators/$(2))) \
 		$(OUT)/$(1)/libsupport.a $$(LIBRARY_$(1))
-	$$(call say,LD) $(CC) $(CODE_FLAGS) $(LDFLAGS) $$^ $$(LIBS_$(1)) -o $$@
+	$$(call say,LD) $(CC) $(CODE_FLAGS) $(LDFLAGS) $$(LINK_VIEW) $$^ $$(LIBS_$(1)) -o $$@
 endef
 
 $(foreach dir,$(COLLECTOR_DIRS) $(EXTRA_COLLECTORS), \

@@ -113,6 +113,7 @@ static void watch_allocation(gc_mutator *m, const gc_request *request) {
     gc_thread *thread = gc_thread_of(m);
     gc_settings *settings = &thread->heap->settings;
     if (settings->profile) gc_log_object_size(thread->heap, request->size);
+    if (GC_KEEPS_MAP) gc_map_sample(m);
     if (settings->stress && ++thread->allocations % settings->stress == 0) gc_stress(m);
 }
 
@@ -134,9 +135,11 @@ gc_ref gc_allocate(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes, uint32
         watch_allocation(m, &request);
     }
     size_t room = gc_buffer_room(m);
-    if (gc_is_ordinary(&request) && (request.size <= room || gc_take_spare_buffer(m, request.size)))
-        return take_from_buffer(m, &request);
-    return gc_obtain(m, &request, try_object);
+    bool fits =
+        gc_is_ordinary(&request) && (request.size <= room || gc_take_spare_buffer(m, request.size));
+    gc_ref obj = fits ? take_from_buffer(m, &request) : gc_obtain(m, &request, try_object);
+    if (GC_KEEPS_MAP) gc_map_note_allocation(gc_heap_of(m), obj);
+    return obj;
 }
 
 gc_ref gc_alloc_slow(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes) {

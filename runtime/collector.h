@@ -39,6 +39,10 @@ static inline void gc_enter_phase(gc_cycle *cycle, const char *name) {
     gc_switch_phase(cycle->heap, &cycle->timer, name);
 }
 
+#ifdef GC_SHOW
+#define gc_enter_phase(cycle, name) (GC_SHOW_STEP(phase, 0, name), gc_enter_phase(cycle, name))
+#endif
+
 /* What a collector that never stops the world provides in place of `collect`. Each thread may have
    objects of its own that move; the runtime's tables are told only of those that never will. */
 typedef struct {

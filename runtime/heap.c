@@ -31,6 +31,7 @@ static void destroy_parts(gc_heap *heap) {
     gc_monitors_destroy(&heap->monitors);
     gc_check_free_finalizers(heap->checked_finalizers);
     gc_weak_destroy(&heap->weak);
+    free(heap->map);
     gc_roots_destroy(&heap->roots);
     gc_spare_buffers_destroy(&heap->buffers);
     gc_stacks_destroy(&heap->stacks);

@@ -17,6 +17,7 @@
 #include "runtime/poison.h"
 #include "runtime/roots.h"
 #include "runtime/safepoint.h"
+#include "runtime/show/map.h"
 #include "runtime/threads/thread.h"
 #include "runtime/verify/verify.h"
 #include "runtime/weak/weak.h"
@@ -42,6 +43,7 @@ struct gc_heap {
 
     gc_history history;
     gc_event_log events;
+    gc_map *_Atomic map;
     gc_checked_finalizer *checked_finalizers; /* under the lock of `roots` */
 };
 

@@ -119,6 +119,27 @@ static inline gc_ref gc_place(void *memory, const gc_request *request, unsigned 
     return obj;
 }
 
+/* ---- For the viewer: these report the line that calls them, so any collector can be watched ----
+ */
+
+#ifdef GC_SHOW
+#define GC_SHOWN(event, function, obj, value)                                                      \
+    __extension__({                                                                                \
+        gc_ref shown_object = (obj);                                                               \
+        __auto_type shown_value = (value);                                                         \
+        (function)(shown_object, shown_value);                                                     \
+        GC_SHOW_STEP(event, shown_object, shown_value);                                            \
+    })
+#define gc_forward(obj, copy) GC_SHOWN(copied, gc_forward, obj, copy)
+#define gc_set_bits(obj, value) GC_SHOWN(bits, gc_set_bits, obj, value)
+#define gc_visit_slots(obj, ...)                                                                   \
+    __extension__({                                                                                \
+        gc_ref visited_object = (obj);                                                             \
+        GC_SHOW_STEP(slots, visited_object);                                                       \
+        (gc_visit_slots)(visited_object, __VA_ARGS__);                                             \
+    })
+#endif
+
 /* ---- Counting survivors ---- */
 
 typedef struct {

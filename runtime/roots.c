@@ -54,17 +54,22 @@ void gc_root_release(gc_mutator *m, gc_root *root) {
     free(root);
 }
 
+GC_INLINE void visit_root(gc_ref *slot, gc_slot_visitor *visit, void *context) {
+    if (!gc_is_object(*slot)) return;
+    GC_SHOW_STEP(root, *slot);
+    visit(slot, context);
+}
+
 void gc_visit_thread_roots(gc_thread *thread, gc_slot_visitor *visit, void *context) {
     if (thread->checked) gc_check_bare_frames(thread->checked);
     for (gc_frame *frame = thread->mutator.frames; frame; frame = frame->prev)
-        for (size_t i = 0; i < frame->count; i++)
-            if (gc_is_object(frame->slots[i])) visit(&frame->slots[i], context);
+        for (size_t i = 0; i < frame->count; i++) visit_root(&frame->slots[i], visit, context);
     gc_visit_locked_objects(thread, visit, context);
 }
 
 void gc_visit_global_roots(gc_heap *heap, gc_slot_visitor *visit, void *context) {
     for (gc_root *root = heap->roots.in_use; root; root = root->next)
-        if (gc_is_object(root->value)) visit(&root->value, context);
+        visit_root(&root->value, visit, context);
     gc_visit_due_objects(heap, visit, context);
 }
 

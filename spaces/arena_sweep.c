@@ -47,6 +47,8 @@ static void sweep_strip(gc_arena *arena, size_t strip, size_t word, size_t end, 
         uint64_t live = flags & DOD_EACH(DOD_live), dead = live ^ DOD_EACH(DOD_live);
         if (sweep->poisons) visit_chosen(arena, word, dead & ~(flags >> 1), poison_object, NULL);
         gc_dod_store_word(arena, word, (flags & live * DOD_special) | dead * DOD_on_free_list);
+        GC_SHOW_STEP(swept_word, gc_arena_object(arena, word * DOD_PER_WORD),
+                     gc_arena_object(arena, (word + 1) * DOD_PER_WORD));
         if (live) survivors += gc_count_ones(live);
     }
     sweep->live.objects += survivors;

@@ -145,6 +145,7 @@ bool gc_blocks_sweep(gc_block_space *space, size_t page) {
     size_t survivors =
         sweep_colours(&space->colours[page * GC_BLOCK_GRANULES], space->survivor_colour);
     atomic_store_explicit(&block->swept_by, survivors ? space->sweep : 0, memory_order_relaxed);
+    GC_SHOW_STEP(swept_block, space->base + page * GC_PAGE, space->base + (page + 1) * GC_PAGE);
     if (survivors == 0) {
         gc_pages_give(&space->heap->pages, space->base + page * GC_PAGE, GC_PAGE);
         gc_refund(&space->heap->budget, space->block_cost);

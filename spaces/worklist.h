@@ -73,6 +73,7 @@ GC_INLINE gc_slot_range gc_next_piece(gc_worklist *list, gc_ref obj) {
 /* Pops and scans until the list is empty. */
 GC_INLINE void gc_worklist_drain(gc_worklist *list, gc_slot_visitor *visit, void *context) {
     for (gc_ref obj; (obj = gc_worklist_pop(list));) {
+        GC_SHOW_STEP(scanning, obj);
         gc_slot_range piece = gc_next_piece(list, obj);
         for (gc_ref *slot = piece.first; slot < piece.end; slot++)
             if (gc_is_object(*slot)) visit(slot, context);

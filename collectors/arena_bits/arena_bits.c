@@ -73,6 +73,7 @@ GC_INLINE gc_ref mark(const void *tables, gc_marker *marker, gc_ref *slot, bool 
     const arena_bits *state = tables;
     unsigned flags = set_live(state, *slot, alone);
     if (flags & DOD_live) return NULL;
+    GC_SHOW_STEP(flagged_live, *slot, flags & DOD_special || state->counts_leaves);
     if (GC_UNLIKELY(flags & DOD_needs_early)) ((arena_bits *)marker->context)->unseen_early--;
     return flags & DOD_special || state->counts_leaves ? *slot : NULL;
 }
@@ -170,6 +171,7 @@ static void collect(gc_heap *heap, gc_cycle *cycle) {
         gc_visit_roots(heap, mark_root, state);
     } else if (all_early_objects_live(heap, marker)) {
         abandon_run(state, marker);
+        GC_SHOW_STEP(abandoned);
         cycle->outcome = GC_FOUND_NONE;
         return;
     }

@@ -50,6 +50,7 @@ static void reach_large(semispaces *space, gc_ref obj) {
     gc_count(&space->live, obj);
     gc_large_of(obj)->next_grey = space->grey_large;
     space->grey_large = gc_large_of(obj);
+    GC_SHOW_STEP(marked_in_place, obj);
 }
 
 /* Makes the slot name the object's copy, making the copy if this is the first visit. */
@@ -60,6 +61,7 @@ static inline __attribute__((always_inline)) void forward(gc_ref *slot, void *co
         reach_large(space, obj);
     } else if (gc_is_forwarded(obj)) {
         *slot = gc_forwardee(obj);
+        GC_SHOW_STEP(forwarded, obj);
     } else {
         size_t size = gc_small_size(obj->shape);
         gc_ref copy = (gc_ref)space->free;
@@ -75,6 +77,7 @@ static void scan_copies(void *context) {
     for (;;) {
         while (space->scan < space->free) {
             gc_ref obj = (gc_ref)space->scan;
+            GC_SHOW_STEP(scanning_copy, obj);
             space->scan += gc_small_size(obj->shape);
             space->live.objects++;
             gc_visit_slots(obj, forward, space);
@@ -82,6 +85,7 @@ static void scan_copies(void *context) {
         gc_large *large = space->grey_large;
         if (!large) return;
         space->grey_large = large->next_grey;
+        GC_SHOW_STEP(scanning, gc_large_object(large));
         gc_visit_slots(gc_large_object(large), forward, space);
     }
 }
@@ -98,6 +102,7 @@ static void flip(semispaces *space) {
     space->to = space->from;
     space->from = full;
     space->scan = space->free = space->to->start;
+    GC_SHOW_STEP(flipped);
     space->live = (gc_census){0};
     gc_extent_need(space->to, used);
     gc_unpoison(space->to->start, used);
@@ -106,6 +111,7 @@ static void flip(semispaces *space) {
 static void release_from_space(gc_heap *heap, semispaces *space, size_t used) {
     if (heap->settings.verify) gc_poison(space->from->start, used);
     gc_extent_need(space->from, 0);
+    GC_SHOW_STEP(released, space->from->start, space->from->start + used);
     gc_extent_need(space->to, used_bytes(space));
     gc_refund(&heap->budget, cost_of(used - used_bytes(space)));
 }

@@ -42,6 +42,7 @@ static void start_marking(incremental *state) {
     gc_pacer_start_marking(&state->pacer, heap->budget.charged);
     gc_pacer_plan_marking(&state->pacer, room(state), state->slice);
     enter_phase(state, MARKING);
+    GC_SHOW_STEP(cycle_started);
     gc_visit_roots(heap, gc_incremental_grey, state);
 }
 

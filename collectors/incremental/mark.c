@@ -12,6 +12,7 @@ GC_INLINE void grey(incremental *state, gc_ref obj) {
     paint(colour, GC_CELL_GREY);
     __builtin_prefetch(obj);
     gc_worklist_push(&state->grey, obj);
+    GC_SHOW_STEP(marked, obj);
 }
 
 void gc_incremental_grey(gc_ref *slot, void *state) { grey(state, *slot); }
@@ -25,6 +26,7 @@ void gc_incremental_shade(gc_mutator *m, gc_ref obj) {
                                      __ATOMIC_RELAXED))
         return;
     own->shaded[own->shaded_count++] = obj;
+    GC_SHOW_STEP(shaded, obj);
     if (own->shaded_count == SHADED_PER_THREAD) gc_incremental_hand_over(m);
 }
 
@@ -49,6 +51,7 @@ void gc_incremental_hand_over(gc_mutator *m) {
 GC_INLINE size_t blacken(incremental *state, gc_ref obj) {
     uint8_t *colour = colour_of(state, obj);
     if (read_colour(colour) == GC_CELL_BLACK) return 1;
+    GC_SHOW_STEP(scanning, obj);
     gc_slot_range piece = gc_next_piece(&state->grey, obj);
     for (gc_ref *slot = piece.first; slot < piece.end; slot++) {
         gc_ref child = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
@@ -56,6 +59,7 @@ GC_INLINE size_t blacken(incremental *state, gc_ref obj) {
     }
     if (piece.end == gc_slots(obj) + gc_ref_count(obj)) {
         paint(colour, GC_CELL_BLACK);
+        GC_SHOW_STEP(scanned, obj);
         gc_count(&state->live, obj);
     }
     return OBJECT_WORK + (size_t)(piece.end - piece.first) * sizeof(gc_ref);

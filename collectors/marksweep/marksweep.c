@@ -65,6 +65,7 @@ static void mark(gc_ref *slot, void *context) {
     gc_set_bits(obj, MARKED);
     gc_count(&state->live, obj);
     gc_worklist_push(&state->grey, obj);
+    GC_SHOW_STEP(marked, obj);
 }
 
 static void mark_all_reachable(void *context) {
@@ -92,9 +93,11 @@ static void sweep(marksweep *state) {
         cell *block = *link;
         if (is_marked(object_in(block))) {
             gc_set_bits(object_in(block), 0);
+            GC_SHOW_STEP(unmarked, object_in(block));
             link = &block->next;
         } else {
             *link = block->next;
+            GC_SHOW_STEP(freed, object_in(block));
             gc_jemalloc_give(&state->jemalloc, &cache, block, size_of(block));
         }
     }

@@ -2,7 +2,6 @@
 #include "support/result.h"
 #include "support/scenario/run.h"
 
-#include <errno.h>
 #include <string.h>
 
 static void narrate(void *data, scenario_run *run, const scenario_statement *s) {
@@ -19,13 +18,7 @@ int main(int argc, char **argv) {
     bool lenient = argc == 3 && !strcmp(argv[2], "--lenient");
     if (argc != 2 && !lenient) usage_error("usage: scenario FILE [--lenient]");
     char *path = argv[1];
-    FILE *file = fopen(path, "r");
-    if (!file) usage_error("%s: %s", path, strerror(errno));
-    scenario_message error;
-    scenario_script *script = scenario_read(file, lenient, &error);
-    fclose(file);
-    if (!script && error.line) usage_error("%s:%zu: %s", path, error.line, error.text);
-    if (!script) usage_error("%s: %s", path, error.text);
+    scenario_script *script = scenario_load(path, lenient);
 
     scenario_observer observer = {
         .data = path, .before = narrate, .skipped = note_skipped, .lenient = lenient};

@@ -37,6 +37,7 @@ static gc_lock_record *take_record(gc_thread *self, gc_ref obj) {
     gc_lock_record *record = self->locks.free;
     self->locks.free = record->next;
     record->object = obj;
+    GC_SHOW_STEP(record_taken, obj, record->name >> GC_RECORD_SHIFT);
     return record;
 }
 
@@ -69,6 +70,7 @@ static bool queue_behind_holder(gc_heap *heap, gc_lock_record *own, uint32_t sta
     pthread_mutex_lock(queue_lock(heap, holder));
     bool queued = swap_state(own->object, &state, (state & GC_STATE_MONITOR) | GC_QUEUED);
     if (queued) enqueue(&holder->queue, own);
+    if (queued) GC_SHOW_STEP(queued, own->object, holder->name >> GC_RECORD_SHIFT);
     pthread_mutex_unlock(queue_lock(heap, holder));
     return queued;
 }
@@ -81,6 +83,7 @@ static void release_and_wake(gc_heap *heap, gc_lock_record *own, uint32_t state)
     while (!swap_state(own->object, &state, own->first_waiter)) continue;
     pthread_mutex_unlock(queue_lock(heap, own));
     queue.first->queue = (gc_lock_queue){queue.first->next, queue.last};
+    GC_SHOW_STEP(woken, queue.first->owner);
     gc_unpark(queue.first->owner);
 }
 
@@ -128,6 +131,7 @@ __attribute__((noinline)) static void enter_slowly(gc_mutator *m, gc_ref obj) {
     gc_lock_record *own = held_record(self, state);
     if (own) {
         own->recursion++;
+        GC_SHOW_STEP(relocked, obj, own->recursion + 1);
         return;
     }
     if (!self->locks.free) gc_add_lock_pool(self);
@@ -159,6 +163,7 @@ __attribute__((noinline)) static gc_status exit_slowly(gc_mutator *m, gc_ref obj
         own->recursion--;
         return GC_OK;
     }
+    GC_SHOW_STEP(unlocked, obj, own->name >> GC_RECORD_SHIFT);
     release(self->heap, own);
     return_record(self, own);
     return GC_OK;

@@ -44,8 +44,10 @@ void gc_add_lock_pool(gc_thread *thread) {
     if (pool) {
         monitors->global_pools = pool->next;
         monitors->adopted_pools++;
+        GC_SHOW_STEP(pool_adopted, thread, pool->count);
     } else {
         pool = new_pool(monitors, gc_max(FIRST_POOL, 2 * own->record_count));
+        GC_SHOW_STEP(pool_made, thread, pool->count);
     }
     pthread_mutex_unlock(&monitors->pool_lock);
 
@@ -71,6 +73,7 @@ void gc_recycle_lock_pools(gc_thread *thread) {
             atomic_store_explicit(&pool->records[i].owner, NULL, memory_order_relaxed);
         pool->next = monitors->global_pools;
         monitors->global_pools = pool;
+        GC_SHOW_STEP(pool_left, 0, pool->count);
     }
     pthread_mutex_unlock(&monitors->pool_lock);
     thread->locks = (gc_lock_pools){0};

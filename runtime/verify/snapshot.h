@@ -60,6 +60,8 @@ struct gc_snapshot {
     uintptr_t mapped_pages[256]; /* a cache */
 };
 
+/* A new snapshot, traced. The world must be stopped. */
+gc_snapshot *gc_snapshot_now(gc_heap *heap);
 /* Fills an empty snapshot. */
 void gc_snapshot_trace(gc_snapshot *s);
 void gc_snapshot_free(gc_snapshot *s);

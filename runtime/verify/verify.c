@@ -108,7 +108,7 @@ static void check_whole_heap(const gc_snapshot *before, const gc_cycle *cycle) {
 
 /* ---- Around a collection ---- */
 
-static gc_snapshot *trace_now(gc_heap *heap) {
+gc_snapshot *gc_snapshot_now(gc_heap *heap) {
     gc_snapshot *s = new_snapshot(heap);
     snprintf(s->moment, sizeof s->moment, "before collection %" PRIu64 ", in phase %s",
              heap->history.collections + 1, s->phase);
@@ -117,7 +117,7 @@ static gc_snapshot *trace_now(gc_heap *heap) {
 }
 
 gc_snapshot *gc_verify_before(gc_heap *heap) {
-    return heap->settings.verify ? trace_now(heap) : NULL;
+    return heap->settings.verify ? gc_snapshot_now(heap) : NULL;
 }
 
 void gc_verify_after(gc_snapshot *before, const gc_cycle *cycle) {
@@ -134,7 +134,7 @@ void gc_verify_after(gc_snapshot *before, const gc_cycle *cycle) {
 
 void gc_verify_heap(gc_heap *heap, bool survivors_listed) {
     if (!heap->settings.verify) return;
-    gc_snapshot *s = trace_now(heap);
+    gc_snapshot *s = gc_snapshot_now(heap);
     if (survivors_listed) check_survivors(s, false);
     gc_snapshot_free(s);
 }
@@ -143,7 +143,7 @@ void gc_verify_marking(gc_heap *heap, bool (*survives)(gc_heap *heap, gc_ref obj
     if (!heap->settings.verify) return;
     gc_thread stopper = {.heap = heap};
     gc_stop_world(&stopper.mutator);
-    gc_snapshot *s = trace_now(heap);
+    gc_snapshot *s = gc_snapshot_now(heap);
     for (size_t i = 0; i < s->nodes.count; i++)
         if (!survives(heap, s->nodes.items[i].address))
             gc_snapshot_fail(s, &s->edges.items[s->nodes.items[i].first_edge],

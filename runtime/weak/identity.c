@@ -78,8 +78,12 @@ void gc_forget_dead_identities(gc_heap *heap, const gc_tracer *tracer) {
     table->hashed.count = table->settled = kept;
 
     gc_ref *watched = table->watched.items;
-    for (size_t i = 0; i < table->watched.count; i++)
-        if (gc_is_object(watched[i])) watched[i] = tracer->survivor(watched[i], tracer->context);
+    for (size_t i = 0; i < table->watched.count; i++) {
+        if (!gc_is_object(watched[i])) continue;
+        gc_ref survivor = tracer->survivor(watched[i], tracer->context);
+        if (!survivor) GC_SHOW_STEP(dead, watched[i]);
+        watched[i] = survivor;
+    }
 }
 
 void gc_update_watches(gc_heap *heap, const gc_tracer *tracer) {

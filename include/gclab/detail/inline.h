@@ -11,6 +11,7 @@
 #define GCLAB_DETAIL_INLINE_H
 
 #include "layout.h"
+#include "show.h"
 
 gc_ref gc_alloc_slow(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes);
 void gc_safepoint_slow(gc_mutator *m);

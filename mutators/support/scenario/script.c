@@ -1,6 +1,8 @@
 #include "model.h"
 #include "support/lines.h"
+#include "support/result.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,4 +59,15 @@ scenario_script *scenario_read(FILE *file, bool skip_bad_lines, scenario_message
     if (add_lines(script, file, skip_bad_lines, error)) return script;
     scenario_free(script);
     return NULL;
+}
+
+scenario_script *scenario_load(const char *path, bool skip_bad_lines) {
+    FILE *file = fopen(path, "r");
+    if (!file) usage_error("%s: %s", path, strerror(errno));
+    scenario_message error;
+    scenario_script *script = scenario_read(file, skip_bad_lines, &error);
+    fclose(file);
+    if (!script && error.line) usage_error("%s:%zu: %s", path, error.line, error.text);
+    if (!script) usage_error("%s: %s", path, error.text);
+    return script;
 }

@@ -99,6 +99,8 @@ typedef struct {
 /* NULL and `error` for a scenario that is malformed or that no program could follow. With
    `skip_bad_lines` such lines are left out instead, which is how a failure is shrunk. */
 scenario_script *scenario_read(FILE *file, bool skip_bad_lines, scenario_message *error);
+/* The same, from a path. An error ends the program, with its line and status 2. */
+scenario_script *scenario_load(const char *path, bool skip_bad_lines);
 void scenario_free(scenario_script *script);
 
 /* To build a script a line at a time. */

@@ -1,0 +1,16 @@
+/* Rows that the views of several collectors have in common. */
+#ifndef GC_SPACES_VIEW_H
+#define GC_SPACES_VIEW_H
+
+#include "runtime/show.h"
+#include "spaces/blocks.h"
+#include "spaces/large.h"
+#include "spaces/worklist.h"
+
+/* Nothing if it is empty. */
+void gc_view_large_space(gc_view *view, const gc_large_space *space);
+/* The blocks that hold a named object. */
+void gc_view_blocks(gc_view *view, gc_block_space *space);
+void gc_view_worklist(gc_view *view, const gc_worklist *list);
+
+#endif
