@@ -59,6 +59,20 @@ def test_heaps_are_multiples_of_the_smallest_minimum(gclab, experiment_file, pup
     assert (folder / "report.html").exists() and (folder / "summary.csv").exists()
 
 
+def test_heaps_may_be_multiples_of_the_largest_minimum(run, experiment_file, tmp_path):
+    run(experiment_file("""
+        collectors = ["copying", "marksweep", "libgc"]
+        repetitions = 1
+        workloads = [{ name = "puppet.c", args = ["hold", 4096] }]
+        heap = { multiples = [1.1], of = "largest", precision = 0.1, confirmations = 1 }
+        """))
+    found = results.load(tmp_path / "out")
+    minima = {each["collector"]: each["bytes"] for each in found.minimum_heaps}
+    assert minima.keys() == {"copying", "marksweep", "libgc"}
+    assert {(each["heap_bytes"], each["status"]) for each in found.runs} == {
+        (round(1.1 * max(minima.values())), "ok")}
+
+
 def test_failures_are_results(run, experiment_file, tmp_path):
     (tmp_path / "words").write_text("some input")
     path = experiment_file("""

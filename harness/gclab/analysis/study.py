@@ -186,6 +186,6 @@ class Study:
                 if (found["workload"], found["mutators"]) == case}
 
     def smallest_heap(self, case: Case) -> int | None:
-        """The size that this case's heap multiples multiply."""
+        """The least of the collectors' minimum heaps."""
         sizes = [found["bytes"] for found in self.minimum_heaps(case).values() if found["bytes"]]
         return min(sizes, default=None)

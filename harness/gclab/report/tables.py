@@ -226,9 +226,12 @@ def minimum_heaps(study: Study) -> Table:
                      f"> {text.amount(found['too_small'], Unit.BYTES)}",
                      "better" if found["bytes"] == study.smallest_heap(case) else "")
 
+    of_largest = study.results.experiment.get("heap_multiples_of") == "largest"
+    multiplied = ("the row's greatest" if of_largest
+                  else "that one, and baselines are not searched")
     return _matrix(study, "Minimum heap",
-                   "The smallest heap that passed, over the largest that failed. Heap multiples "
-                   "multiply the smallest in the row (blue). Baselines are not searched.", entry)
+                   "The smallest heap that passed, over the largest that failed; the row's least "
+                   f"is blue. Heap multiples multiply {multiplied}.", entry)
 
 
 def workloads(study: Study) -> Table:

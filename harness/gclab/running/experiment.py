@@ -21,7 +21,7 @@ KEYS = ("name", "summary", "collectors", "workloads", "options", "reference", "m
         "thread_models", "heap", "repetitions", "seed", "timeout", "time_limit", "logs")
 COLLECTOR_KEYS = ("name", "label", "options")
 WORKLOAD_KEYS = ("name", "label", "set", "mutators", "args", "input", "ignore_lines")
-HEAP_KEYS = ("multiples", "scaling_multiples", "sizes", "precision", "other_precision",
+HEAP_KEYS = ("multiples", "scaling_multiples", "sizes", "of", "precision", "other_precision",
              "confirmations")
 THREAD_MODELS = ("native", "user", "combined")
 DEFAULT_MULTIPLES = [1.25, 1.5, 2, 2.5, 3, 4, 6]
@@ -51,12 +51,13 @@ class WorkloadEntry:
 
 @dataclass(frozen=True)
 class Heaps:
-    """Either multiples of the smallest minimum, or sizes, among which None is a growing heap."""
+    """Either multiples of a minimum, or sizes, among which None is a growing heap."""
 
     multiples: list[float]
     scaling_multiples: list[float]
     sizes: list[int | None]
     precision: Precision
+    of: str = "smallest"
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ def _heaps(node: Node) -> Heaps:
     scaling = sorted(_distinct(node.get("scaling_multiples", multiples), _multiple))
     if not set(scaling) <= set(multiples):
         raise given["scaling_multiples"].error("each of 'scaling_multiples' must be in 'multiples'")
-    return Heaps(multiples, scaling, [], precision)
+    of = node.get("of", "smallest").choice("minimum", ("smallest", "largest"))
+    return Heaps(multiples, scaling, [], precision, of)
 
 
 def _multiple(node: Node) -> float:

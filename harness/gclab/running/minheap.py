@@ -135,5 +135,14 @@ def find_smallest(searches: Sequence[Search], precision: Precision) -> int | Non
     return best
 
 
+def find_largest(searches: Sequence[Search], precision: Precision) -> int | None:
+    """The least heap in which all the rivals that can finish do."""
+    guess = FIRST_GUESS
+    for search in searches:
+        search.narrow(precision.smallest, precision.confirmations, guess)
+        guess = _pages(search.enough * 1.5) if search.enough else guess
+    return max((search.enough for search in searches if search.enough), default=None)
+
+
 def _pages(size: float) -> int:
     return math.ceil(size / PAGE) * PAGE

@@ -12,7 +12,7 @@ from gclab.files import Json
 from gclab.running.experiment import MOST_RUNS, CollectorEntry, Experiment, WorkloadEntry
 from gclab.running.measure import Job
 
-# The smallest minimum heap, if one was found, by workload label and then by mutator count as text.
+# The heap that is 1×, if one was found, by workload label and then by mutator count as text.
 Minima = dict[str, dict[str, int | None]]
 
 
@@ -99,7 +99,8 @@ class Plan:
         return {
             "seed": experiment.seed, "timeout_s": experiment.timeout_s,
             "heap_multiples": heaps.multiples, "scaling_multiples": heaps.scaling_multiples,
-            "heap_sizes": heaps.sizes, "minheap_precision": asdict(heaps.precision),
+            "heap_multiples_of": heaps.of, "heap_sizes": heaps.sizes,
+            "minheap_precision": asdict(heaps.precision),
             "mutators": sorted({n for entry in experiment.workloads for n in entry.mutators}),
             "thread_models": experiment.thread_models,
             "collectors": [{"label": entry.label, "name": entry.collector.name,

@@ -116,27 +116,31 @@ def _minimum_heaps(plan: Plan) -> tuple[Minima, list[Json]]:
     groups = [(entry, mutators) for entry in experiment.workloads for mutators in entry.mutators]
     answers = _in_parallel("minimum heaps", lambda group: _search(plan, *group), groups)
     minima: Minima = {entry.label: {} for entry in experiment.workloads}
-    for (entry, mutators), (smallest, _) in zip(groups, answers):
-        minima[entry.label][str(mutators)] = smallest
+    for (entry, mutators), (minimum, _) in zip(groups, answers):
+        minima[entry.label][str(mutators)] = minimum
     return minima, [record for _, records in answers for record in records]
 
 
 def _search(plan: Plan, entry: WorkloadEntry, mutators: int) -> tuple[int | None, list[Json]]:
-    """Baselines do not set the minimum, unless the experiment has nothing else."""
+    """Baselines do not set the smallest minimum, unless the experiment has nothing else."""
+    heaps = plan.experiment.heaps
     rivals = [rival for rival in plan.rivals(entry, mutators)
               if rival.has_thread_model and not rival.collector.description["unbounded"]]
-    rivals = [rival for rival in rivals if not rival.collector.description["baseline"]] or rivals
+    find = minheap.find_largest
+    if heaps.of == "smallest":
+        find = minheap.find_smallest
+        rivals = [each for each in rivals if not each.collector.description["baseline"]] or rivals
     # Labels that differ in nothing else, as when a collector meets itself, share one search.
     jobs = [plan.job(rival) for rival in rivals]
     searches = {job.fingerprint(): minheap.Search.of(job) for job in jobs}
     with entry.node.blamed():
-        smallest = minheap.find_smallest(list(searches.values()), plan.experiment.heaps.precision)
+        minimum = find(list(searches.values()), heaps.precision)
     records = []
     for rival, job in zip(rivals, jobs):
         found = searches[job.fingerprint()].result()
         records.append({key: rival.fields()[key] for key in results.CONFIGURATION[:-1]} | found
-                       | {"sets_grid": smallest is not None and found["bytes"] == smallest})
-    return smallest, records
+                       | {"sets_grid": minimum is not None and found["bytes"] == minimum})
+    return minimum, records
 
 
 def _write_lines(path: Path, records: list[Json]) -> None:
