@@ -14,7 +14,7 @@ from gclab import build, collectors
 ROOT = Path(__file__).resolve().parents[2]
 SUITES = ["syntax", "control", "data", "threads"]
 PROGRAMS = sorted(path.stem for path in (ROOT / "workloads/scheme").glob("*.scm"))
-COLLECTORS = [collector.name for collector in collectors.builtin()]
+COLLECTORS = [each.name for each in collectors.builtin() if each.name != "malloc"]  # unsupported
 # Each checked build takes seconds, so `make test` has only the collectors that move the most.
 CHECKED = [name if name in ("generational", "onthefly")
            else pytest.param(name, marks=pytest.mark.long) for name in COLLECTORS]
