@@ -28,6 +28,11 @@ static bool emit(parser *p) {
                                SCENARIO_MAX_STATEMENTS);
     if (!model_allows(script->model, &p->s, p->error)) return false;
 
+    if (script->statement_count == script->statement_capacity) {
+        script->statement_capacity = 2 * script->statement_capacity + 16;
+        script->statements = scenario_must(
+            reallocarray(script->statements, script->statement_capacity, sizeof p->s));
+    }
     scenario_statement *s = &script->statements[script->statement_count++];
     *s = p->s;
     s->text = copy(p->w.text);

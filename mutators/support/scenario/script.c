@@ -27,7 +27,6 @@ const char *scenario_colour_name(gc_colour colour) {
 
 scenario_script *scenario_new(void) {
     scenario_script *script = scenario_must(calloc(1, sizeof *script));
-    script->statements = scenario_must(calloc(SCENARIO_MAX_STATEMENTS, sizeof(scenario_statement)));
     strcpy(script->threads[script->thread_count++], "main");
     script->model = model_new(script);
     return script;

@@ -86,7 +86,7 @@ typedef struct {
     char threads[SCENARIO_MAX_THREADS][SCENARIO_NAME_SIZE];
     int thread_count;
     scenario_statement *statements;
-    size_t statement_count;
+    size_t statement_count, statement_capacity;
     bool versioned;
     struct scenario_model *model; /* the graph after the lines so far, to judge the next one */
 } scenario_script;
