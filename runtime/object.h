@@ -93,6 +93,15 @@ GC_INLINE void gc_copy_words(void *to, const void *from, size_t bytes) {
     }
 }
 
+/* For a breadth-first copy, which will get to them soon. A prefetch never faults, so it is cheaper
+   to ask for the first two words than to find out whether they are references. */
+GC_INLINE void gc_prefetch_children(gc_ref obj, size_t size) {
+    gc_ref *words = (gc_ref *)obj;
+    size_t last = size / 8 - 1;
+    __builtin_prefetch(words[last > 0]);
+    __builtin_prefetch(words[last > 2 ? 2 : last]);
+}
+
 /* ---- New objects ---- */
 
 typedef struct {

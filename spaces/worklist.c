@@ -1,7 +1,7 @@
 #include "spaces/worklist.h"
 
 /* All the lists together take this share of the heap, which also bounds the rescans. */
-enum { HEAP_SHARE = 256, FEWEST_ENTRIES = 128 };
+enum { HEAP_SHARE = 128, FEWEST_ENTRIES = 128 };
 enum { PREFETCH_AHEAD = 16 };
 
 static size_t wanted_capacity(gc_heap *heap, size_t sharers) {

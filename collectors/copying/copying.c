@@ -67,6 +67,7 @@ static inline __attribute__((always_inline)) void forward(gc_ref *slot, void *co
         gc_ref copy = (gc_ref)space->free;
         space->free += size;
         gc_copy_words(copy, obj, size);
+        gc_prefetch_children(obj, size);
         gc_forward(obj, copy);
         *slot = copy;
     }

@@ -51,6 +51,7 @@ static void keep_in_place(generational *state, gc_ref obj, size_t size) {
 
 GC_INLINE gc_ref copy_to(generational *state, char *room, gc_ref obj, size_t size) {
     gc_copy_words(room, obj, size);
+    gc_prefetch_children(obj, size);
     gc_forward(obj, (gc_ref)room);
     state->result.survived_bytes += size;
     return (gc_ref)room;

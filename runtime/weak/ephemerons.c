@@ -9,6 +9,7 @@
 
 /* The table is charged to the heap, so it grows and shrinks in small steps. */
 enum { TABLE_STEP = 512 };
+enum { VALUES_PER_TRACE = 1024 /* more would overflow a work list */, PREFETCH_AHEAD = 8 };
 
 static gc_ref *key_of(gc_ref ephemeron) { return gc_slots(ephemeron) + GC_EPHEMERON_KEY; }
 static gc_ref *value_of(gc_ref ephemeron) { return gc_slots(ephemeron) + GC_EPHEMERON_VALUE; }
@@ -85,12 +86,14 @@ static gc_ref awaited_by(const gc_tracer *tracer, gc_ref ephemeron) {
 static size_t keep_ready(gc_ephemerons *table, const gc_tracer *tracer, size_t done) {
     gc_ref *all = table->all.items;
     for (size_t i = done; i < table->all.count; i++) {
+        if (i + PREFETCH_AHEAD < table->all.count) __builtin_prefetch(all[i + PREFETCH_AHEAD]);
         if (awaited_by(tracer, all[i])) continue;
         gc_ref ephemeron = survivor(tracer, all[i]);
         store(key_of(ephemeron), survivor(tracer, *key_of(ephemeron)));
         if (gc_is_object(*value_of(ephemeron))) tracer->reach(value_of(ephemeron), tracer->context);
         all[i] = all[done];
         all[done++] = ephemeron;
+        if (done % VALUES_PER_TRACE == 0) tracer->finish(tracer->context);
     }
     return done;
 }

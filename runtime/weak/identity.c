@@ -25,8 +25,11 @@ static void update_index(gc_identities *table) {
         table->index = gc_must_calloc(table->index_size, sizeof *table->index);
         table->index_used = table->indexed = 0;
     }
-    for (; table->indexed < table->hashed.count; table->indexed++, table->index_used++)
-        *probe(table, table->hashed.items[table->indexed].object) = (uint32_t)table->indexed + 1;
+    for (; table->indexed < table->hashed.count; table->indexed++, table->index_used++) {
+        size_t at = hash_of((uintptr_t)table->hashed.items[table->indexed].object);
+        while (table->index[at & (table->index_size - 1)]) at++;
+        table->index[at & (table->index_size - 1)] = (uint32_t)table->indexed + 1;
+    }
 }
 
 uint32_t gc_identity_hash(gc_mutator *m, gc_ref obj) {
