@@ -83,6 +83,10 @@ def test_language(run, collector):
             assert int(run(suite(name), collector, f"threads={model}").stdout.split()[0]) > 20
 
 
+def test_explicit_free_is_unsupported(run):
+    assert run("1", "malloc", status=4).result["status"] == "unsupported"
+
+
 def test_no_root_is_missed_when_every_allocation_moves_everything(run):
     run(suite("syntax"), options="stress=1,heap=1M")
     run(suite("data"), options="stress=7,heap=2M")
