@@ -1,7 +1,7 @@
 #include "spaces/shared_space.h"
 
 /* Shorter holes cost more to find than to fill, so they are used when nothing else is left. */
-enum { GOOD_HOLE_LINES = 4 };
+enum { GOOD_HOLE_GRANULES = GC_SHARED_SMALL / GC_SHARED_GRANULE };
 
 static size_t table_bytes(const gc_heap *heap) {
     return gc_pages_span(&heap->pages) / GC_SHARED_BLOCK * sizeof(gc_shared_block);
@@ -21,24 +21,26 @@ void gc_shared_destroy(gc_shared_space *space) {
     pthread_mutex_destroy(&space->lock);
 }
 
-static char *line_address(const gc_shared_space *space, const gc_shared_block *block, size_t line) {
-    return space->base + (size_t)(block - space->blocks) * GC_SHARED_BLOCK + line * GC_SHARED_LINE;
+static char *granule_address(const gc_shared_space *space, const gc_shared_block *block,
+                             size_t granule) {
+    return space->base + (size_t)(block - space->blocks) * GC_SHARED_BLOCK +
+           granule * GC_SHARED_GRANULE;
 }
 
-static size_t lines_for(size_t bytes) { return (bytes + GC_SHARED_LINE - 1) / GC_SHARED_LINE; }
+static size_t granules_for(size_t bytes) { return bytes / GC_SHARED_GRANULE; }
 
 typedef struct {
     size_t first, end;
-} line_run;
+} granule_run;
 
 /* The first run of set bits at or after `from`; an empty one if there is none. */
-static line_run next_run(const uint64_t *map, size_t from) {
-    size_t first = gc_bit_find(map, from, GC_SHARED_LINES, true);
-    return (line_run){first, gc_bit_find(map, first, GC_SHARED_LINES, false)};
+static granule_run next_run(const uint64_t *map, size_t from) {
+    size_t first = gc_bit_find(map, from, GC_SHARED_GRANULES, true);
+    return (granule_run){first, gc_bit_find(map, first, GC_SHARED_GRANULES, false)};
 }
 
 #define EACH_RUN(run, map, from)                                                                   \
-    for (line_run run = next_run(map, from); (run).first < (run).end;                              \
+    for (granule_run run = next_run(map, from); (run).first < (run).end;                           \
          (run) = next_run(map, (run).end))
 
 /* ---- Bins, under the lock ---- */
@@ -49,9 +51,9 @@ static void put(gc_shared_bins *bins, size_t bin, gc_shared_block *block) {
     gc_bit_set(bins->occupied, bin);
 }
 
-/* The best fit: the block whose longest hole is the shortest of at least `lines`. */
-static gc_shared_block *take(gc_shared_bins *bins, size_t lines) {
-    size_t bin = gc_bit_find(bins->occupied, lines, GC_SHARED_BINS, true);
+/* The best fit: the block whose longest hole is the shortest of at least `granules`. */
+static gc_shared_block *take(gc_shared_bins *bins, size_t granules) {
+    size_t bin = gc_bit_find(bins->occupied, granules, GC_SHARED_BINS, true);
     if (bin == GC_SHARED_BINS) return NULL;
     gc_shared_block *block = bins->first[bin];
     bins->first[bin] = block->next;
@@ -61,46 +63,62 @@ static gc_shared_block *take(gc_shared_bins *bins, size_t lines) {
 
 /* ---- Sweeping ---- */
 
-static uint64_t kept_lines(const gc_shared_block *block, size_t word, uint64_t cycle) {
+static uint64_t kept_granules(const gc_shared_block *block, size_t word, uint64_t cycle) {
     return block->marked[word] | (block->spared_for == cycle ? block->spared[word] : 0);
 }
 
 bool gc_shared_keeps(const gc_shared_space *space, gc_ref obj, uint64_t cycle) {
     size_t offset = (size_t)((char *)obj - space->base), within = offset % GC_SHARED_BLOCK;
     const gc_shared_block *block = &space->blocks[offset / GC_SHARED_BLOCK];
-    for (size_t line = within / GC_SHARED_LINE; line < lines_for(within + gc_object_size(obj));
-         line++)
-        if (!(kept_lines(block, line / 64, cycle) >> line % 64 & 1)) return false;
+    for (size_t granule = within / GC_SHARED_GRANULE;
+         granule < granules_for(within + gc_object_size(obj)); granule++)
+        if (!(kept_granules(block, granule / 64, cycle) >> granule % 64 & 1)) return false;
     return true;
 }
 
 static void sweep_block(gc_shared_space *space, gc_shared_block *block, uint64_t cycle) {
     uint64_t freed[GC_SHARED_WORDS];
     for (size_t word = 0; word < GC_SHARED_WORDS; word++) {
-        freed[word] = ~(kept_lines(block, word, cycle) | block->free[word]);
+        freed[word] = ~(kept_granules(block, word, cycle) | block->free[word]);
         block->free[word] |= freed[word];
         block->marked[word] = 0;
     }
     block->swept_for = cycle;
     if (!space->heap->settings.verify) return;
     EACH_RUN(run, freed, 0) {
-        gc_poison(line_address(space, block, run.first), (run.end - run.first) * GC_SHARED_LINE);
+        gc_poison(granule_address(space, block, run.first),
+                  (run.end - run.first) * GC_SHARED_GRANULE);
     }
 }
 
+static size_t longest_ones(uint64_t word) {
+    size_t length = 0;
+    for (; word; word &= word << 1) length++;
+    return length;
+}
+
+/* Sets `free_bytes`, and returns the longest hole: a word at a time, as there may be thousands. */
 static size_t measure_holes(gc_shared_block *block) {
-    size_t longest = 0;
-    block->free_bytes = 0;
-    EACH_RUN(hole, block->free, 0) {
-        longest = gc_max(longest, hole.end - hole.first);
-        block->free_bytes += (hole.end - hole.first) * GC_SHARED_LINE;
+    size_t longest = 0, run = 0, total = 0;
+    for (size_t i = 0; i < GC_SHARED_WORDS; i++) {
+        uint64_t word = block->free[i];
+        if (word == UINT64_MAX) {
+            run += 64;
+            total += 64;
+            continue;
+        }
+        longest = gc_max(longest, run + (size_t)__builtin_ctzll(~word));
+        run = (size_t)__builtin_clzll(~word);
+        if (word) total += gc_count_ones(word);
+        if (longest < 62) longest = gc_max(longest, longest_ones(word));
     }
-    return longest;
+    block->free_bytes = total * GC_SHARED_GRANULE;
+    return gc_max(longest, run);
 }
 
 /* Puts the block in its bin, swept, or frees it if it is empty. */
 static void file_block(gc_shared_space *space, gc_shared_block *block) {
-    for (size_t longest; (longest = measure_holes(block)) < GC_SHARED_LINES;) {
+    for (size_t longest; (longest = measure_holes(block)) < GC_SHARED_GRANULES;) {
         pthread_mutex_lock(&space->lock);
         uint64_t cycle = space->sweeping_for;
         bool swept = block->swept_for == cycle;
@@ -112,7 +130,7 @@ static void file_block(gc_shared_space *space, gc_shared_block *block) {
         if (swept) return;
         sweep_block(space, block, cycle);
     }
-    gc_pages_give(&space->heap->pages, line_address(space, block, 0), GC_SHARED_BLOCK);
+    gc_pages_give(&space->heap->pages, granule_address(space, block, 0), GC_SHARED_BLOCK);
     gc_refund(&space->heap->budget, space->block_cost);
 }
 
@@ -138,9 +156,9 @@ bool gc_shared_sweep(gc_shared_space *space) {
 
 /* ---- Allocating ---- */
 
-static gc_shared_block *used_block(gc_shared_space *space, size_t lines, uint64_t *cycle) {
+static gc_shared_block *used_block(gc_shared_space *space, size_t granules, uint64_t *cycle) {
     pthread_mutex_lock(&space->lock);
-    gc_shared_block *block = take(&space->swept, lines);
+    gc_shared_block *block = take(&space->swept, granules);
     if (block) space->hole_bytes -= block->free_bytes;
     *cycle = space->sweeping_for;
     pthread_mutex_unlock(&space->lock);
@@ -159,7 +177,9 @@ static gc_shared_block *new_block(gc_shared_space *space, uint64_t cycle, bool o
         return NULL;
     }
     gc_shared_block *block = &space->blocks[(size_t)(start - space->base) / GC_SHARED_BLOCK];
-    *block = (gc_shared_block){.swept_for = cycle, .free_bytes = GC_SHARED_BLOCK};
+    block->swept_for = cycle; /* `marked` is clear, as every sweep leaves it */
+    block->spared_for = 0;
+    block->free_bytes = GC_SHARED_BLOCK;
     memset(block->free, 0xff, sizeof block->free);
     return block;
 }
@@ -168,20 +188,20 @@ static gc_shared_block *new_block(gc_shared_space *space, uint64_t cycle, bool o
 enum { MOST_SWEPT_FOR_ONE = 256 };
 
 static gc_shared_block *find_block(gc_shared_space *space, const gc_shared_allocator *allocator,
-                                   size_t lines) {
+                                   size_t granules) {
     uint64_t cycle;
-    gc_shared_block *block = used_block(space, gc_max(lines, GOOD_HOLE_LINES), &cycle);
+    gc_shared_block *block = used_block(space, gc_max(granules, GOOD_HOLE_GRANULES), &cycle);
     for (size_t swept = 0; !block && swept < MOST_SWEPT_FOR_ONE; swept++) {
         block = new_block(space, cycle, false);
-        if (!block) block = used_block(space, lines, &cycle);
+        if (!block) block = used_block(space, granules, &cycle);
         if (!block && !gc_shared_sweep(space)) break;
     }
     return block || !allocator->reserved ? block : new_block(space, cycle, true);
 }
 
 static bool take_block(gc_shared_space *space, gc_shared_allocator *allocator, gc_hole *hole,
-                       size_t lines) {
-    gc_shared_block *block = find_block(space, allocator, lines);
+                       size_t granules) {
+    gc_shared_block *block = find_block(space, allocator, granules);
     if (!block) return false;
     if (block->spared_for < allocator->cycle) {
         block->spared_for = allocator->cycle;
@@ -192,23 +212,23 @@ static bool take_block(gc_shared_space *space, gc_shared_allocator *allocator, g
     return true;
 }
 
-/* Frees the whole lines that are left of it, and returns the line after it. */
+/* Frees what is left of it, and returns the granule after it. */
 static size_t leave_hole(gc_shared_space *space, gc_shared_allocator *allocator, gc_hole *hole) {
-    char *start = line_address(space, hole->block, 0);
-    size_t used = lines_for((size_t)(hole->next - start));
-    size_t end = lines_for((size_t)(hole->end - start));
+    char *start = granule_address(space, hole->block, 0);
+    size_t used = granules_for((size_t)(hole->next - start));
+    size_t end = granules_for((size_t)(hole->end - start));
     gc_bit_fill(hole->block->free, used, end, true);
-    allocator->used_bytes += (used - hole->first_line) * GC_SHARED_LINE;
+    allocator->used_bytes += (used - hole->first_granule) * GC_SHARED_GRANULE;
     return end;
 }
 
-static bool enter_hole(gc_shared_space *space, gc_hole *hole, size_t from, size_t lines) {
+static bool enter_hole(gc_shared_space *space, gc_hole *hole, size_t from, size_t granules) {
     EACH_RUN(run, hole->block->free, from) {
-        if (run.end - run.first < lines) continue;
+        if (run.end - run.first < granules) continue;
         gc_bit_fill(hole->block->free, run.first, run.end, false);
-        hole->first_line = run.first;
-        hole->next = line_address(space, hole->block, run.first);
-        hole->end = line_address(space, hole->block, run.end);
+        hole->first_granule = run.first;
+        hole->next = granule_address(space, hole->block, run.first);
+        hole->end = granule_address(space, hole->block, run.end);
         gc_unpoison(hole->next, (size_t)(hole->end - hole->next));
         return true;
     }
@@ -222,12 +242,12 @@ static void leave_block(gc_shared_space *space, gc_hole *hole) {
 
 bool gc_shared_next_hole(gc_shared_space *space, gc_shared_allocator *allocator, gc_hole *hole,
                          size_t size) {
-    size_t lines = lines_for(size);
+    size_t granules = granules_for(size);
     if (hole->block) {
-        if (enter_hole(space, hole, leave_hole(space, allocator, hole), lines)) return true;
+        if (enter_hole(space, hole, leave_hole(space, allocator, hole), granules)) return true;
         leave_block(space, hole);
     }
-    return take_block(space, allocator, hole, lines) && enter_hole(space, hole, 0, lines);
+    return take_block(space, allocator, hole, granules) && enter_hole(space, hole, 0, granules);
 }
 
 void gc_shared_give_back(gc_shared_space *space, gc_shared_allocator *allocator) {

@@ -1,15 +1,15 @@
 /* A space that never moves, which threads allocate in while one marker and any number of sweepers
    work on it.
 
-   It is made of blocks, divided into lines. A thread takes a block for itself and bumps a pointer
-   through its holes, the runs of free lines. Each of a block's bitmaps has one writer at a time,
-   so none needs atomics:
+   A thread takes a block for itself and bumps a pointer through its holes. Nothing can be moved
+   out of the way, so a hole is exactly what the dead objects left, and fits their like again: the
+   granule is one word. Each of a block's bitmaps has one writer at a time, and needs no atomics:
 
-       marked   the marker's: lines of the objects that it has reached
+       marked   the marker's: granules of the objects that it has reached
        free     the holder's
        spared   what was free when a thread first took the block to allocate black in this cycle
 
-   A sweep frees the lines that are neither marked nor spared. It is lazy: a block carries the
+   A sweep frees the granules that are neither marked nor spared. It is lazy: a block carries the
    number of the last cycle that it was swept for, and whoever meets it next brings it up to date.
    Every thread must give back its blocks before marking begins. */
 #ifndef GC_SHARED_SPACE_H
@@ -20,12 +20,12 @@
 
 enum {
     GC_SHARED_BLOCK = 32 * 1024,
-    GC_SHARED_LINE = 64,
-    GC_SHARED_LINES = GC_SHARED_BLOCK / GC_SHARED_LINE,
-    GC_SHARED_WORDS = GC_SHARED_LINES / 64,
-    GC_SHARED_BINS = GC_SMALL_BYTES / GC_SHARED_LINE + 1,
+    GC_SHARED_GRANULE = 8,
+    GC_SHARED_GRANULES = GC_SHARED_BLOCK / GC_SHARED_GRANULE,
+    GC_SHARED_WORDS = GC_SHARED_GRANULES / 64,
+    GC_SHARED_BINS = GC_SMALL_BYTES / GC_SHARED_GRANULE + 1,
     /* Only an object up to this size is worth leaving a hole for. */
-    GC_SHARED_SMALL = 4 * GC_SHARED_LINE,
+    GC_SHARED_SMALL = 256,
 };
 
 typedef struct gc_shared_block {
@@ -36,7 +36,7 @@ typedef struct gc_shared_block {
     struct gc_shared_block *next;
 } gc_shared_block;
 
-/* Blocks that nobody holds, by the lines in their longest hole. */
+/* Blocks that nobody holds, by the granules in their longest hole. */
 typedef struct {
     gc_shared_block *first[GC_SHARED_BINS];
     uint64_t occupied[GC_SHARED_BINS / 64 + 1];
@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     char *next, *end;
     gc_shared_block *block;
-    size_t first_line;
+    size_t first_granule;
 } gc_hole;
 
 /* One thread's. Bigger objects have a hole of their own, so that they waste no small holes. */
@@ -98,15 +98,15 @@ GC_INLINE void *gc_shared_allocate(gc_shared_space *space, gc_shared_allocator *
 GC_INLINE void gc_shared_mark(const gc_shared_space *space, gc_ref obj, size_t size) {
     size_t offset = (size_t)((char *)obj - space->base);
     uint64_t *marked = space->blocks[offset / GC_SHARED_BLOCK].marked;
-    size_t first = offset % GC_SHARED_BLOCK / GC_SHARED_LINE;
-    size_t last = (offset % GC_SHARED_BLOCK + size - 1) / GC_SHARED_LINE;
+    size_t first = offset % GC_SHARED_BLOCK / GC_SHARED_GRANULE;
+    size_t last = (offset % GC_SHARED_BLOCK + size - 1) / GC_SHARED_GRANULE;
     uint64_t bits = ~(uint64_t)0 << first % 64;
     for (size_t word = first / 64; word < last / 64; word++, bits = ~(uint64_t)0)
         marked[word] |= bits;
     marked[last / 64] |= bits & ~(uint64_t)0 >> (63 - last % 64);
 }
 
-/* Whether the sweep for `cycle` will leave all of the object's lines alone. */
+/* Whether the sweep for `cycle` will leave all of the object's granules alone. */
 bool gc_shared_keeps(const gc_shared_space *space, gc_ref obj, uint64_t cycle);
 
 void gc_shared_begin_sweep(gc_shared_space *space, uint64_t cycle);

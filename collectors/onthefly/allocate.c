@@ -6,8 +6,9 @@
    for twice as long each time that the nursery fails it again. */
 #include "onthefly.h"
 
-/* The nursery is lent to the bump buffer in pieces, so that the pacer is asked often. */
-#define NURSERY_PIECE (32 * GC_KIB)
+/* The bump buffer gets its memory in pieces, and the pacer is asked between them. */
+#define PIECE (32 * GC_KIB)
+#define PIECE_BETWEEN_NAPS (4 * GC_KIB)
 /* A minor collection costs about as much as promoting this much, however little survives. */
 #define MINOR_OVERHEAD (GC_KIB)
 #define SHORTEST_DIRECT_SPELL (64 * GC_KIB)
@@ -36,15 +37,21 @@ static size_t pause_for_minor(gc_mutator *m) {
     return promoted;
 }
 
+/* A minor pause is as long as its survivors, so only a nursery that pays grows to the full size. */
+static size_t next_size(gc_mutator *m, size_t size, size_t used) {
+    size_t most = collector_of(m)->largest_nursery / (thread_of(m)->wasted_minors ? 4 : 1);
+    return used > size / 2 ? gc_min(4 * size, most) : size;
+}
+
 /* A nursery is not kept if its promotion reserve has been spent, or if it is the wrong size. */
 void gc_otf_minor(gc_mutator *m) {
     otf_thread *thread = thread_of(m);
     size_t used = gc_otf_nursery_used(m), size = thread->barrier.nursery_size;
     if (!used) return;
     judge_nursery(m, used, pause_for_minor(m));
-    bool outgrown = used > size / 2 && size < collector_of(m)->largest_nursery;
-    if (outgrown) thread->wanted_nursery = 4 * size;
-    if (outgrown || prefers_shared_heap(m) || gc_budget_room(&gc_heap_of(m)->budget) < size)
+    thread->wanted_nursery = next_size(m, size, used);
+    bool spent = gc_budget_room(&gc_heap_of(m)->budget) < size;
+    if (spent || thread->wanted_nursery != size || prefers_shared_heap(m))
         gc_otf_release_nursery(m);
 }
 
@@ -61,7 +68,7 @@ void gc_otf_tenure(gc_mutator *m, const gc_ref *refs, size_t count) {
 
 /* ---- Allocation ---- */
 
-/* The buffer of a thread with no nursery is its small hole. */
+/* The buffer of a thread with no nursery is the next part of its small hole. */
 static void take_back_hole(gc_mutator *m) {
     otf_thread *thread = thread_of(m);
     if (thread->barrier.nursery || !m->cursor) return;
@@ -69,17 +76,21 @@ static void take_back_hole(gc_mutator *m) {
     gc_drop_buffer(m);
 }
 
+static gc_ref lend_piece(gc_mutator *m, char *start, const char *end, const gc_request *request) {
+    size_t piece = gc_max(request->size, thread_of(m)->resume_at ? PIECE_BETWEEN_NAPS : PIECE);
+    return gc_refill_buffer(m, start, start + gc_min(piece, (size_t)(end - start)), request);
+}
+
 static gc_ref allocate_young(gc_mutator *m, const gc_request *request) {
     gc_otf_barrier_state *own = &thread_of(m)->barrier;
-    size_t used = gc_otf_nursery_used(m);
-    size_t end = gc_min(used + NURSERY_PIECE, own->nursery_size);
-    return gc_refill_buffer(m, own->nursery + used, own->nursery + end, request);
+    return lend_piece(m, own->nursery + gc_otf_nursery_used(m), own->nursery + own->nursery_size,
+                      request);
 }
 
 static gc_ref allocate_buffered(gc_mutator *m, const gc_request *request) {
     gc_shared_allocator *own = &thread_of(m)->shared;
     char *start = gc_shared_bump(&collector_of(m)->shared, own, &own->small, request->size);
-    return start ? gc_refill_buffer(m, start, own->small.end, request) : NULL;
+    return start ? lend_piece(m, start, own->small.end, request) : NULL;
 }
 
 static gc_ref allocate_unbuffered(gc_mutator *m, const gc_request *request) {
@@ -109,7 +120,7 @@ gc_ref gc_otf_allocate(gc_mutator *m, const gc_request *request) {
     take_back_hole(m);
     if (!stays_direct && gc_otf_grant_nursery(m)) return allocate_young(m, request);
     if (!stays_direct)
-        thread_of(m)->direct_until = gc_thread_allocated_bytes(m) + NURSERY_PIECE; /* ask later */
+        thread_of(m)->direct_until = gc_thread_allocated_bytes(m) + PIECE; /* ask later */
     return allocate_buffered(m, request);
 }
 

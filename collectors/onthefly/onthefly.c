@@ -14,7 +14,7 @@
    4. mark: the collector shades the global roots and blackens grey objects, until a handshake
       shows that no thread has shaded another.
    5. weak: it clears the ephemerons whose keys are white, and revives what is to be finalized.
-   6. sweep: the threads turn their barriers off, and the lines of white objects are freed.
+   6. sweep: the threads turn their barriers off, and the white objects are freed.
 
    The invariant: whatever a thread can reach after its async is black, young, or reachable from a
    grey object through white ones. onthefly.pml checks it. */
@@ -100,8 +100,8 @@ static bool try_to_end_marking(onthefly *c) {
 static bool survives(gc_heap *heap, gc_ref obj) {
     onthefly *c = gc_global(heap);
     if (is_young(c, obj)) return true;
-    bool has_lines = gc_object_size(obj) <= GC_SMALL_BYTES;
-    return is_black(obj, c->cycle) && (!has_lines || gc_shared_keeps(&c->shared, obj, c->cycle));
+    bool in_block = gc_object_size(obj) <= GC_SMALL_BYTES;
+    return is_black(obj, c->cycle) && (!in_block || gc_shared_keeps(&c->shared, obj, c->cycle));
 }
 
 static void settle_weak_references(onthefly *c) {
@@ -169,7 +169,7 @@ void gc_otf_advance(onthefly *c, size_t work) {
 /* ---- Looking on ---- */
 
 static const char *phase(gc_heap *heap) {
-    return phase_names[((onthefly *)gc_global(heap))->phase];
+    return phase_names[atomic_load(&((onthefly *)gc_global(heap))->phase)];
 }
 
 /* The marker's stack can be searched only while it is at rest. */
@@ -193,11 +193,13 @@ static bool create(gc_heap *heap) {
     gc_large_init(&c->large, heap);
     gc_otf_pacer_init(c);
     if (!gc_pages_init(&c->nurseries, &heap->budget)) return false;
-    gc_advise_huge_pages(heap->pages.base, gc_pages_span(&heap->pages), c->huge_pages);
-    gc_advise_huge_pages(c->nurseries.base, gc_pages_span(&c->nurseries), c->huge_pages);
+    if (!c->huge_pages) {
+        gc_advise_huge_pages(heap->pages.base, gc_pages_span(&heap->pages), false);
+        gc_advise_huge_pages(c->nurseries.base, gc_pages_span(&c->nurseries), false);
+    }
     return gc_shared_init(&c->shared, heap, sizeof(gc_grey_stretch)) &&
-           gc_grey_init(&c->grey, heap) &&
-           gc_worklist_init(&c->marker.stack, heap, 1) && gc_otf_start_driver(c);
+           gc_grey_init(&c->grey, heap) && gc_worklist_init(&c->marker.stack, heap, 1) &&
+           gc_otf_start_driver(c);
 }
 
 static void destroy(gc_heap *heap) {

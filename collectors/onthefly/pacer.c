@@ -67,13 +67,12 @@ static void nap(gc_mutator *m) {
     otf_driver *driver = &collector_of(m)->driver;
     otf_thread *thread = thread_of(m);
     uint64_t now = gc_now();
-    if (!driver->wanted || thread->resume_at < now + SHORTEST_NAP) {
-        thread->resume_at = 0;
-        return;
-    }
+    uint64_t due = driver->wanted ? thread->resume_at : 0;
+    if (due <= now + LONGEST_NAP) thread->resume_at = 0; /* or else it has more to pay */
+    if (due < now + SHORTEST_NAP) return;
     gc_block(m);
     uint64_t start = gc_event_clock(gc_heap_of(m));
-    wait_until(m, gc_min(thread->resume_at, now + LONGEST_NAP));
+    wait_until(m, gc_min(due, now + LONGEST_NAP));
     gc_log_pause(m, start, 0, "pace");
     gc_unblock(m);
 }
