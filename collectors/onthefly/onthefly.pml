@@ -5,24 +5,33 @@
    reachable, and that the marker meets no object before it is initialised. Who may answer for a
    thread, and when, is the subject of runtime/handshake.pml.
 
-   check: holds -DACTS=2 -DSTORES -DNURSERY -DGLOBALS -DWEAK -DCOMINGS -DSHARING
-   check: holds -DACTS=3 -DSTORES -DSHARING
-   check: long holds -DACTS=4 -DSTORES -DNURSERY -DGLOBALS -DWEAK -DCOMINGS -DSHARING
-   check: fails -DACTS=3 -DSTORES -DBROKEN_NO_SYNC2       a barrier straddles another's async
-   check: fails -DSTORES -DBROKEN_NEW_VALUE_UNSHADED -DSHARING -DACTS=3
-   check: fails -DSTORES -DBROKEN_OLD_VALUE_UNSHADED
+   The moves come in groups, and a run that names none has them all.
+
+   check: holds -DACTS=3
+   check: long holds -DACTS=4
    check: fails -DBROKEN_BLOCKED_ROOTS_MISSED
-   check: fails -DNURSERY -DBROKEN_LARGE_NOT_REMEMBERED -DACTS=3
-   check: fails -DNURSERY -DSTORES -DBROKEN_LINKED_BEFORE_COPIED -DACTS=3
-   check: fails -DNURSERY -DBROKEN_PROMOTED_BLACK_AT_ASYNC
-   check: fails -DNURSERY -DSTORES -DBROKEN_PROMOTED_WHITE -DSHARING -DACTS=4
-   check: fails -DGLOBALS -DBROKEN_GLOBALS_EARLY
-   check: fails -DGLOBALS -DBROKEN_GLOBAL_UNSHADED
-   check: fails -DGLOBALS -DBROKEN_NO_LAST_HANDSHAKE      a root is emptied, but not yet shaded
-   check: fails -DWEAK -DBROKEN_READ_UNANNOUNCED
-   check: fails -DCOMINGS -DSTORES -DBROKEN_NEWCOMER_IDLE -DACTS=3 */
+   check: fails -DBROKEN_LARGE_NOT_REMEMBERED -DNURSERY
+   check: fails -DBROKEN_LINKED_BEFORE_COPIED -DNURSERY
+   check: fails -DBROKEN_PROMOTED_BLACK_AT_ASYNC -DNURSERY
+   check: fails -DBROKEN_GLOBALS_EARLY -DGLOBALS
+   check: fails -DBROKEN_GLOBAL_UNSHADED -DGLOBALS
+   check: fails -DBROKEN_READ_UNANNOUNCED -DWEAK
+   check: fails -DBROKEN_NEWCOMER_IDLE -DCOMINGS -DSTORES
+   check: fails -DBROKEN_NO_SYNC2 -DSTORES                 a barrier straddles another's async
+   check: long fails -DBROKEN_NO_LAST_HANDSHAKE -DGLOBALS  a root is emptied, but not yet shaded
+   check: long fails -DBROKEN_OLD_VALUE_UNSHADED -DSTORES
+   check: long fails -DBROKEN_NEW_VALUE_UNSHADED -DSTORES -DSHARING
+   check: long fails -DBROKEN_PROMOTED_WHITE -DNURSERY -DSHARING -DACTS=4 */
+#if !(STORES || SHARING || NURSERY || GLOBALS || WEAK || COMINGS)
+#define STORES
+#define SHARING
+#define NURSERY
+#define GLOBALS
+#define WEAK
+#define COMINGS
+#endif
 #ifndef ACTS
-#define ACTS 2
+#define ACTS 3
 #endif
 
 /* Objects have one slot. At first HOLDER -> CHILD is in every frame, PRIVATE in the second thread's
@@ -155,7 +164,10 @@ end:
     do
 #ifdef STORES
     :: d_step { move(may_use(target[self])); value[self] = slot[target[self]] }
-    :: d_step { move(may_use(target[self]) && !is_young(value[self])); busy[self] = true; barrier() }
+    :: d_step {
+           move(may_use(target[self]) && !is_young(value[self])); busy[self] = true;
+           barrier()
+       }
        d_step { slot[target[self]] = value[self]; value[self] = 0; busy[self] = false }
 #endif
 #ifdef SHARING /* each stands for several moves, to reach objects born black at a small depth */
@@ -167,7 +179,10 @@ end:
     :: d_step { move(true); target[self] = global }
 #endif
 #ifdef NURSERY
-    :: d_step { move(value[self]); held = target[self]; target[self] = value[self]; value[self] = held; held = 0 }
+    :: d_step {
+           move(value[self]);
+           held = target[self]; target[self] = value[self]; value[self] = held; held = 0
+       }
     :: d_step {
            move(!young[self]);
            young[self] = true; slot[nursery(self)] = value[self]; value[self] = nursery(self)
@@ -189,7 +204,10 @@ end:
            fi;
            slot[target[self]] = value[self]; value[self] = 0
        }
-    :: d_step { move(young[self]); busy[self] = true; last_used++; held = last_used; colour[held] = RAW }
+    :: d_step { /* a minor collection that others can see the middle of */
+           move(young[self]); busy[self] = true;
+           last_used++; held = last_used; colour[held] = RAW
+       }
 #ifdef BROKEN_LINKED_BEFORE_COPIED
        d_step { link_copy(self, held) }
        d_step { copy_young(self, held); held = 0; busy[self] = false }
@@ -200,7 +218,10 @@ end:
 #endif
 #ifdef GLOBALS
     :: d_step { move(true); value[self] = global }
-    :: d_step { move(true); minor(self); busy[self] = true; held = global; global = value[self]; value[self] = 0 }
+    :: d_step {
+           move(true); busy[self] = true;
+           minor(self); held = global; global = value[self]; value[self] = 0
+       }
        d_step {
 #ifndef BROKEN_GLOBAL_UNSHADED
            if :: status[self] != IDLE -> shade(held) :: else fi;
@@ -238,7 +259,6 @@ end:
            if :: posted != IDLE -> shade(target[self]) :: else fi
        }
 #endif
-    :: false
     od
 }
 
@@ -257,7 +277,7 @@ inline mark() {
     od
 }
 
-inline check_reachable(from, t) {
+inline check_reachable(from) {
     at = from;
     for (n : 0 .. SHARED + 2) {
         if
@@ -271,10 +291,10 @@ inline check_reachable(from, t) {
 
 inline check_nothing_is_lost() {
     d_step {
-        check_reachable(global, 0);
-        check_reachable(weak_key, 0);
-        check_reachable(target[0], 0); check_reachable(value[0], 0);
-        check_reachable(target[1], 1); check_reachable(value[1], 1)
+        check_reachable(global);
+        check_reachable(weak_key);
+        check_reachable(target[0]); check_reachable(value[0]);
+        check_reachable(target[1]); check_reachable(value[1])
     }
 }
 

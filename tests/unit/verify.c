@@ -31,9 +31,11 @@ static void do_damage(const void *argument) {
     gc_verify_after(before, &cycle);
 }
 
-#define DAMAGE(name, message)                                                                      \
+#define DAMAGE(name, message) DAMAGE_IF(true, name, message)
+#define DAMAGE_IF(applies, name, message)                                                          \
     static damage name;                                                                            \
     TEST(verify_##name) {                                                                          \
+        if (!(applies)) skip();                                                                    \
         require_precise();                                                                         \
         expect_of_child(do_damage, &(damage *){name}, message);                                    \
     }                                                                                              \
@@ -84,13 +86,14 @@ DAMAGE(finds_a_double_refund, "the heap is charged -8 bytes") {
     gc_refund(&s->heap->budget, s->heap->budget.charged + 8);
 }
 
-DAMAGE(finds_a_leak, "survived, but nothing reaches it") {
+DAMAGE_IF(gc_collector.each_object, finds_a_leak, "survived, but nothing reaches it") {
     gc_cycle exact = {.kind = GC_FULL};
     s->roots[2] = NULL;
     gc_verify_after(gc_verify_before(s->heap), &exact);
 }
 
-DAMAGE(finds_an_object_left_for_the_sweep, "does not list it as a survivor") {
+DAMAGE_IF(gc_collector.each_object, finds_an_object_left_for_the_sweep,
+          "does not list it as a survivor") {
     s->roots[3] = copy_of(s->child);
     gc_verify_heap(s->heap, true);
 }

@@ -76,8 +76,9 @@ HEAP_TEST(a_timely_collection_happens_only_for_timely_objects, SMALL_HEAP) {
     static uint64_t sum;
     roots[0] = new_box(m, 1);
     gc_finalize(m, roots[0], count_call, &sum, false);
+    uint64_t collections = gc_get_stats(m).collections; /* publishing may have taken one */
     finalize_all(m, GC_TIMELY);
-    assert_int_equal(gc_get_stats(m).collections, 0);
+    assert_int_equal(gc_get_stats(m).collections, collections);
     gc_finalize(m, new_box(m, 10), count_call, &sum, true);
     finalize_all(m, GC_TIMELY);
     assert_int_equal(sum, 10);

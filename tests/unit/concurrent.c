@@ -1,0 +1,147 @@
+/* What a collector that never stops the world promises beyond the common interface. */
+#include <semaphore.h>
+#include <sys/mman.h>
+
+#include "runtime/heap.h"
+#include "suite.h"
+
+enum { BODY = 1000 };
+
+static void require_concurrent(void) {
+    if (!gc_collector.concurrent) skip();
+}
+
+static bool is_idle(gc_mutator *m) { return !strcmp(gc_phase(m), "idle"); }
+
+/* Allocates objects that outlive their youth and then die. */
+static void allocate_middle_aged(gc_mutator *m, gc_ref *ring, size_t bytes) {
+    for (size_t i = 0; i < bytes / BODY; i++) {
+        gc_ref obj = gc_alloc(m, 0, 0, BODY);
+        assert_non_null(obj);
+        gc_store(m, *ring, i % gc_ref_count(*ring), obj);
+    }
+}
+
+typedef struct {
+    sem_t ready, go;
+    bool blocks; /* or else it just reaches no safepoint */
+} sleeper;
+
+static gc_ref hold_young_and_wait(gc_mutator *m, UNUSED gc_ref arg, void *data) {
+    sleeper *s = data;
+    gc_ref box = new_box(m, 42);
+    gc_frame frame;
+    gc_frame_push(m, &frame, &box, 1);
+    if (s->blocks) gc_blocking_begin(m);
+    sem_post(&s->ready);
+    while (sem_wait(&s->go)) continue;
+    if (s->blocks) gc_blocking_end(m);
+    gc_frame_pop(m, &frame);
+    return box;
+}
+
+static gc_thread *start_sleeper(gc_mutator *m, sleeper *s, bool blocks) {
+    s->blocks = blocks;
+    sem_init(&s->ready, 0, 0);
+    sem_init(&s->go, 0, 0);
+    gc_thread *thread = gc_spawn(m, GC_GLOBAL, hold_young_and_wait, NULL, s);
+    while (sem_wait(&s->ready)) continue;
+    return thread;
+}
+
+static void finish_sleeper(gc_mutator *m, sleeper *s, gc_thread *thread) {
+    sem_post(&s->go);
+    assert_int_equal(unbox(gc_join(m, thread)), 42);
+}
+
+/* Four times the heap cannot be allocated unless whole cycles pass while the thread sleeps. */
+HEAP_TEST(a_thread_blocked_for_whole_cycles_delays_nobody, "heap=8M,verify=on") {
+    require_concurrent();
+    sleeper s;
+    gc_thread *thread = start_sleeper(m, &s, true);
+    roots[0] = gc_alloc(m, 0, 1000, 0);
+    allocate_middle_aged(m, roots, 32 * GC_MIB);
+    finish_sleeper(m, &s, thread);
+}
+
+/* The pauses with this cause in a log; with NULL, those that stopped the world. */
+static size_t count_pauses(const char *path, const char *cause) {
+    struct {
+        uint64_t time, a, b;
+        uint32_t thread;
+        uint16_t kind, name;
+    } record;
+    uint32_t header[4];
+    FILE *log = fopen(path, "rb");
+    assert_int_equal(fread(header, sizeof header, 1, log), 1);
+    fseek(log, header[3], SEEK_CUR);
+    size_t count = 0, number = 0;
+    while (fread(&record, sizeof record, 1, log)) {
+        if (cause && record.kind == GC_EVENT_NAME && !strcmp((char *)&record, cause))
+            number = record.name;
+        if (record.kind == GC_EVENT_PAUSE) count += cause ? record.name == number : record.b > 0;
+    }
+    fclose(log);
+    return count;
+}
+
+/* A cycle starts when half the heap is used, and cannot get past its first handshake. */
+TEST(threads_slow_down_but_go_on_while_one_is_slow_to_answer) {
+    require_concurrent();
+    int log = memfd_create("events", 0);
+    char options[64], *path = options + sprintf(options, "heap=32M,events=");
+    sprintf(path, "/proc/self/fd/%d", log);
+    world *w = open_world(options);
+    sleeper s;
+    gc_thread *thread = start_sleeper(w->m, &s, false);
+    w->roots[0] = gc_alloc(w->m, 0, 4000, 0);
+    while (is_idle(w->m)) {
+        allocate_middle_aged(w->m, w->roots,
+                             gc_budget_room(&w->heap->budget) > 14 * GC_MIB ? 4 * GC_MIB : 0);
+        gc_sleep(w->m, 100000);
+    }
+    while (gc_budget_room(&w->heap->budget) > GC_MIB)
+        for (size_t i = 0; i < 100; i++) assert_non_null(gc_alloc_pinned(w->m, 0, 0, BODY));
+    assert_string_equal(gc_phase(w->m), gc_collector.phases[0]);
+    assert_true(gc_get_stats(w->m).allocated_bytes > 25 * GC_MIB);
+
+    finish_sleeper(w->m, &s, thread);
+    while (!is_idle(w->m)) gc_sleep(w->m, 100000);
+    close_world(&(void *){w});
+    assert_true(count_pauses(path, "pace") > 0);
+    assert_int_equal(count_pauses(path, "stall"), 0);
+    assert_int_equal(count_pauses(path, NULL), 0);
+    close(log);
+}
+
+HEAP_TEST(publishing_collects_nothing_when_nothing_young_has_escaped, SMALL_HEAP) {
+    require_concurrent();
+    roots[0] = gc_alloc_pinned(m, 0, 1, 0);
+    gc_ref young = roots[1] = new_box(m, 1);
+    gc_store(m, roots[1], 0, roots[0]);
+    gc_publish(m);
+    assert_ptr_equal(roots[1], young);
+    gc_store(m, roots[0], 0, young);
+    gc_publish(m);
+    assert_ptr_not_equal(roots[1], young);
+}
+
+HEAP_TEST(a_thread_that_publishes_often_leaves_its_nursery, "heap=64M") {
+    require_concurrent();
+    roots[0] = new_box(m, 0);
+    for (size_t i = 0; i < 100000; i++) {
+        gc_ref box = new_box(m, i);
+        gc_atomic_store(m, roots[0], 0, box);
+    }
+    assert_in_range(gc_get_stats(m).collections, 1, 100);
+}
+
+HEAP_TEST(a_long_remembered_set_is_emptied_at_the_next_safepoint, SMALL_HEAP) {
+    require_concurrent();
+    roots[0] = gc_alloc(m, 0, 100000, 0);
+    gc_ref young = roots[1] = new_box(m, 1);
+    for (size_t i = 0; i < 100000; i++) gc_store(m, roots[0], i, young);
+    gc_safepoint(m);
+    assert_ptr_not_equal(roots[1], young);
+    assert_ptr_equal(gc_load(m, roots[0], 99999), roots[1]);
+}
