@@ -62,12 +62,21 @@ static void sweep_strip(gc_arena *arena, size_t strip, size_t word, size_t end, 
     sweep->freed_bytes += gc_strip_cost(arena);
 }
 
+static bool has_room(const gc_pool *pool) {
+    for (gc_arena *arena = pool->arenas; arena; arena = arena->next)
+        if (gc_bit_find(arena->has_room, 0, arena->strip_count, true) < arena->strip_count)
+            return true;
+    return false;
+}
+
 gc_census gc_arenas_sweep(gc_arena_space *space) {
     sweeper sweep = {.poisons = space->heap->settings.verify};
     each_strip(space, sweep_strip, &sweep);
     gc_refund(&space->heap->budget, sweep.freed_bytes);
-    for (gc_pool *pool = space->pools; pool < space->pools + GC_POOLS; pool++)
+    for (gc_pool *pool = space->pools; pool < space->pools + GC_POOLS; pool++) {
         pool->with_room = pool->with_unused = pool->arenas;
+        pool->needy = !has_room(pool);
+    }
     return sweep.live;
 }
 

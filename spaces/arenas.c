@@ -3,7 +3,7 @@
 
 #include "runtime/memory/bitmap.h"
 
-enum { ADDRESSES_PER_BYTE = 8 };
+enum { ADDRESSES_PER_BYTE = 8, SHARE_FOR_THE_NEEDY = 32 };
 #define DESCRIPTOR_COST GC_PAGE
 
 static char *strip_start(const gc_arena *arena, size_t strip) {
@@ -112,6 +112,10 @@ static bool take_used_strip(gc_pool *pool, gc_strip *taken) {
 
 static bool take_unused_strip(gc_arena_space *space, size_t pool_index, gc_strip *taken) {
     gc_pool *pool = &space->pools[pool_index];
+    /* One size could otherwise scatter its survivors over every page, and leave none for another.
+     */
+    gc_budget *budget = &space->heap->budget;
+    if (!pool->needy && gc_budget_room(budget) < budget->size / SHARE_FOR_THE_NEEDY) return false;
     gc_arena *arena;
     size_t strip = 0;
     for (; (arena = pool->with_unused); pool->with_unused = arena->next)
@@ -121,13 +125,13 @@ static bool take_unused_strip(gc_arena_space *space, size_t pool_index, gc_strip
         strip = 0;
         if (!(arena = pool->with_unused = new_arena(space, pool_index))) return false;
     }
-    if (!gc_charge(&space->heap->budget, gc_strip_cost(arena))) return false;
+    if (!gc_charge(budget, gc_strip_cost(arena))) return false;
     gc_bit_set(arena->in_use, strip);
     if (!gc_bit_test(arena->resident, strip)) {
         gc_bit_set(arena->resident, strip);
         /* Only an arena that has filled is worth huge pages. */
         if (strip == arena->strip_count - 1) gc_advise_huge_pages(arena, ARENA_SIZE, true);
-        gc_budget_touch(&space->heap->budget, gc_strip_cost(arena));
+        gc_budget_touch(budget, gc_strip_cost(arena));
     }
     *taken = whole_strip(arena, strip);
     return true;

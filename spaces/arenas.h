@@ -14,6 +14,7 @@ typedef struct {
     gc_arena *arenas;
     /* No arena before these has, in turn, a strip with room or an unused strip. */
     gc_arena *with_room, *with_unused;
+    bool needy; /* the last sweep left it no free object */
 } gc_pool;
 
 /* The budget's lock guards it all, since shedding idle strips runs under that. */
