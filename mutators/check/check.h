@@ -63,6 +63,7 @@ void hand_over(trial *t);
 void hurried_wake_ups(trial *t);
 void many_sleepers(trial *t);
 void shared_descriptors(trial *t);
+void passed_buffers(trial *t);
 
 /* ---- What cases are written with ---- */
 

@@ -169,6 +169,10 @@ void many_sleepers(trial *t) {
     gc_sleep(m, MILLISECOND);
     atomic_uint seeds = 0;
     on_local_threads(m, 40, sleep_at_random, NULL, &seeds);
+    for (int i = 0; i < 3; i++) { /* alone, after the CPUs have settled down to that deadline */
+        gc_sleep(m, 2 * MILLISECOND);
+        on_local_threads(m, 1, sleep_at_random, NULL, &seeds);
+    }
     close(ends[1]);
     gc_join(m, thread);
     close(ends[0]);
@@ -181,9 +185,9 @@ static void share_one_socket(gc_mutator *m) {
     gc_thread *readers[3];
     for (size_t i = 0; i < COUNT(readers); i++)
         readers[i] = spawn(m, GC_LOCAL, wait_on_fd, NULL, &reading);
-    wait_once(m, ends[0], POLLOUT, GC_FOREVER, GC_OK);
     wait_once(m, ends[0], POLLIN, MILLISECOND, GC_TIMED_OUT);
     wait_once(m, ends[0], POLLIN, 0, GC_TIMED_OUT);
+    wait_once(m, ends[0], POLLOUT, GC_FOREVER, GC_OK);
     REQUIRE(!reading.returned, "a thread that waits to read woke with nothing to read");
 
     REQUIRE(write(ends[1], "", 1) == 1, "cannot write to a socket");
@@ -203,4 +207,28 @@ void shared_descriptors(trial *t) {
     REQUIRE(file, "no temporary file: %s", strerror(errno));
     wait_once(m, fileno(file), POLLIN, GC_FOREVER, GC_OK);
     fclose(file);
+}
+
+static gc_ref build_between_yields(gc_mutator *m, gc_ref arg, void *data) {
+    (void)data;
+    ROOTS(m, r, 1);
+    for (int round = 0; round < 4; round++) {
+        make_list(m, r, 20);
+        gc_yield(m);
+        require_list(m, r[0], 20, "a node of a thread that gave its buffer to another");
+    }
+    return arg;
+}
+
+/* The threads leave part-used buffers behind, which a collection makes worthless. */
+void passed_buffers(trial *t) {
+    gc_mutator *m = open_heap(t, "heap=4M");
+    ROOTS(m, r, 1);
+    for (int round = 0; round < 4; round++) {
+        on_local_threads(m, 24, build_between_yields, NULL, NULL);
+        gc_collect(m, round % 2 ? GC_MINOR : GC_FULL);
+        make_list(m, r, 100);
+        shake(m);
+        require_list(m, r[0], 100, "a node made after other threads had left their buffers");
+    }
 }

@@ -363,5 +363,6 @@ const check_case thread_cases[] = {
     {"hurried-wake-ups", hurried_wake_ups, 0, "a thread is woken as it goes to sleep"},
     {"many-sleepers", many_sleepers, 0, "every sleep ends, and none early"},
     {"shared-descriptors", shared_descriptors, 0, "several threads wait on one descriptor"},
+    {"passed-buffers", passed_buffers, 0, "buffers pass from thread to thread"},
     {0},
 };
