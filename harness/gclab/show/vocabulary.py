@@ -1,0 +1,146 @@
+"""What each event of GC_SHOW_STEP means: its sentence, and what it does to the picture.
+
+A sentence may use {a} and {b} (objects), {n} (the second operand as a number), {slot} (the index of
+the slot that an operand points at), {thread}, {freed} (the dead objects in a range), and {why},
+which says how the trace came to {a}.
+"""
+
+from dataclasses import dataclass
+from types import MappingProxyType
+
+
+@dataclass(frozen=True)
+class Meaning:
+    sentence: str
+    status: str = ""  # what {a} becomes: white, grey, black or freed
+    asks: str = ""  # the quiz's "Which object is ... next?"
+    scans: bool = False  # {a} is what names the next objects, and is black once the next is scanned
+    leads: bool = False  # the hook stands before the line that it describes, not after
+    of_program: bool = False  # told with the program's statement, not as a step of its own
+    guessed: bool = False  # only for a collector that has no hooks of its own for tracing
+
+
+EVENTS = MappingProxyType({
+    # Every collector
+    "collecting": Meaning("The program's threads are stopped, and the collector takes over.",
+                          leads=True),
+    "dead": Meaning("Tracing is over, and it never reached {a}: garbage."),
+    "copied": Meaning("{why}, so {a} is copied and turns grey. Its old header now holds the "
+                      "address of the copy.", "grey", "copied"),
+    "bits": Meaning("{why}, and the collector's bits in its header become {n}.", "grey", "marked",
+                    guessed=True),
+    "bits_cleared": Meaning("The collector's bits in the header of {a} are cleared.", "white",
+                            guessed=True),
+    "slots": Meaning("The collector visits the slots of {a}.", asks="scanned", scans=True,
+                     guessed=True),
+
+    # Tracing
+    "marked": Meaning("{why}, which is still white, so it is marked: grey, until its own slots "
+                      "have been scanned.", "grey", "marked"),
+    "marked_in_place": Meaning("{why}, which cannot be moved, so it is marked where it is.", "grey",
+                               "marked"),
+    "scanning": Meaning("{a} comes off the work list, and its slots are scanned.", asks="scanned",
+                        scans=True, leads=True),
+    "unmarked": Meaning("The sweep finds {a} marked, so it stays. Its mark is cleared for next "
+                        "time.", "white"),
+    "freed": Meaning("Nothing keeps {a} alive, so its memory is freed.", "freed", "freed"),
+    "released": Meaning("The space that the survivors have left is freed in one piece. Garbage "
+                        "costs nothing: {freed} had no visit at all."),
+
+    # Copying and sliding
+    "flipped": Meaning("The halves swap roles. To-space is empty, so scan and free both point at "
+                       "its start."),
+    "scanning_copy": Meaning("Scan has not caught up with free: it points at {a}, whose slots are "
+                             "scanned now.", asks="scanned", scans=True, leads=True),
+    "forwarded": Meaning("{why}, which has been copied already, so the slot just takes the "
+                         "address from its old header."),
+    "planned": Meaning("{a} is given its new place, {n} bytes from the start: just after the "
+                       "survivors before it."),
+    "updated": Meaning("Slot {slot} of {a} is changed to where its object is going to be."),
+    "moved": Meaning("{a} slides down to its new place, so the survivors keep their order.",
+                     asks="moved"),
+
+    # Counting
+    "logged": Meaning("The barrier logs slot {slot} of {a} with its old value. No count changes "
+                      "until the next collection."),
+    "incremented": Meaning("One more slot names {a}, so its count rises to {n}."),
+    "decremented": Meaning("One slot fewer names {a}, so its count falls to {n}."),
+    "zero_count": Meaning("No slot names {a}. Roots are not counted, so it is only a suspect."),
+
+    # Packed flags
+    "flagged_live": Meaning("{why}, so GET_ARENA finds its nibble and sets live. The object itself "
+                            "is not touched.", "grey", "marked"),
+    "flagged_leaf": Meaning("{why}, a leaf, so setting live in its nibble is all the work that it "
+                            "needs: it is black at once.", "black", "marked"),
+    "swept_word": Meaning("One word of flags sweeps sixteen objects: live is cleared, and "
+                          "on_free_list is set for {freed}."),
+    "abandoned": Meaning("Every object that needs early collection is alive, so the lazy run "
+                         "stops, clears its marks and frees nothing."),
+
+    # Working between the program's steps
+    "cycle_started": Meaning("A short stop starts a cycle: every object is white, and the roots "
+                             "are about to be greyed."),
+    "shaded": Meaning("The store is about to overwrite a reference to {a}, which is white. The "
+                      "barrier greys it first, so it cannot be lost.", "grey", "greyed"),
+    "swept_block": Meaning("One block is swept by its colours alone: black turns white, and white "
+                           "turns free, which frees {freed}."),
+
+    # Lines, blocks and generations
+    "evacuated": Meaning("{why}, which lies in a block that is being emptied, so it is copied "
+                         "out and turns grey.", "grey", "copied"),
+    "swept_lines": Meaning("The block is judged by its line marks alone: each run of unmarked "
+                           "lines is a hole for new objects. Nothing visits {freed}."),
+    "remembered": Meaning("The barrier sees a young object going into {a}, which is old, so it "
+                          "remembers the slot {a}.{slot}."),
+    "remembered_root": Meaning("Old objects are not traced, but the remembered set has a slot of "
+                               "{a}, which counts as a root.", leads=True),
+
+    # Lock records
+    "pool_made": Meaning("{thread} has no free record, so it makes a pool of {n}.",
+                         of_program=True),
+    "pool_adopted": Meaning("{thread} has no free record, so it adopts the pool that an ended "
+                            "thread left.", of_program=True),
+    "pool_left": Meaning("Its pool of {n} records is left for the next thread.", of_program=True),
+    "record_taken": Meaning("It takes record #{n} off its own free list.", of_program=True),
+    "relocked": Meaning("It holds the lock already, so the record just counts to {n}.",
+                        of_program=True),
+    "queued": Meaning("The lock is held, so it sets QUEUED and sleeps behind record #{n}.",
+                      of_program=True),
+    "unlocked": Meaning("The header lets go of record #{n}, which is free again.", of_program=True,
+                        leads=True),
+    "woken": Meaning("QUEUED was set, so it wakes {thread}, which takes the lock.",
+                     of_program=True, leads=True),
+})
+
+# An empty sentence passes without a step. A phase that is not here is announced by its name.
+PHASES = MappingProxyType({
+    "": "",
+    "roots": "",
+    "weak": "",
+    "mark": "",
+    "copy": "",
+    "sweep": "",
+    "minor": "A minor collection looks only at young objects, starting from the roots and the "
+             "remembered set.",
+})
+
+STATEMENTS = MappingProxyType({
+    "new": "{thread} allocates {a}, and holds {it} as {a_root}.",
+    "ephemeron": "{thread} allocates {a}, a weak reference: it does not keep its key alive.",
+    "link": "{thread} stores {b} in slot {n} of {a}.",
+    "hold": "{thread} loads {a}, and holds {it} as {a_root}.",
+    "drop": "{thread} lets go of {a}: no longer {a_root}.",
+    "share": "A persistent root, which every thread can read, now holds {a}.",
+    "unshare": "No persistent root holds {a} any more.",
+    "read": "{thread} reads the key of {a}.",
+    "hash": "{thread} takes the identity hash of {a}.",
+    "finalize": "{thread} registers a finalizer for {a}.",
+    "lock": "{thread} locks {a}.",
+    "unlock": "{thread} unlocks {a}.",
+    "thread": "Thread {turn} has the turn.",
+    "end": "{thread} ends, and its roots go with it.",
+    "garbage": "{thread} has allocated {n} bytes of objects that die at once.",
+    "collect": "The collection is over, and the program runs again.",
+    "step": "The collector pauses here, and the program runs again.",
+    "say": "{text}",
+})
