@@ -8,6 +8,7 @@ void gc_answer_handshake(gc_mutator *m) {
     uint64_t start = gc_event_clock(heap);
     __atomic_fetch_and(&m->signals, ~(uint64_t)GC_SIGNAL_HANDSHAKE, __ATOMIC_SEQ_CST);
     handshakes->answer(m);
+    GC_SHOW_STEP(answered, gc_thread_of(m));
     if (--handshakes->unanswered == 0) gc_futex_wake(&handshakes->unanswered, 1);
     gc_log_slice(m, start, "handshake");
 }
@@ -62,6 +63,7 @@ void gc_handshake(gc_heap *heap, gc_answer *answer) {
         handshakes->unanswered++;
         if (ask_or_claim(m)) {
             answer(m);
+            GC_SHOW_STEP(answered_for, thread);
             handshakes->unanswered--;
             __atomic_fetch_and(&m->signals, ~(uint64_t)GC_SIGNAL_CLAIMED, __ATOMIC_SEQ_CST);
         }

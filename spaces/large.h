@@ -41,8 +41,10 @@ static inline bool gc_large_is_marked(gc_ref obj) {
 
 /* True for the one caller that marks it. */
 static inline bool gc_large_mark(gc_ref obj) {
-    return !gc_large_is_marked(obj) &&
-           !atomic_exchange_explicit(&gc_large_of(obj)->mark, 1, memory_order_relaxed);
+    if (gc_large_is_marked(obj)) return false;
+    if (atomic_exchange_explicit(&gc_large_of(obj)->mark, 1, memory_order_relaxed)) return false;
+    GC_SHOW_STEP(marked_in_place, obj);
+    return true;
 }
 
 #endif

@@ -150,6 +150,8 @@ bool gc_shared_sweep(gc_shared_space *space) {
     pthread_mutex_unlock(&space->lock);
     if (!block) return false;
     sweep_block(space, block, cycle);
+    GC_SHOW_STEP(swept_lines, line_address(space, block, 0),
+                 line_address(space, block, GC_SHARED_LINES));
     file_block(space, block);
     return true;
 }

@@ -50,7 +50,6 @@ static void reach_large(semispaces *space, gc_ref obj) {
     gc_count(&space->live, obj);
     gc_large_of(obj)->next_grey = space->grey_large;
     space->grey_large = gc_large_of(obj);
-    GC_SHOW_STEP(marked_in_place, obj);
 }
 
 /* Makes the slot name the object's copy, making the copy if this is the first visit. */

@@ -46,6 +46,7 @@ static void keep_in_place(generational *state, gc_ref obj, size_t size) {
     if (!gc_region_mark(&state->region, obj, true)) return;
     gc_region_mark_lines(&state->region, obj, size);
     gc_worklist_push(kept_objects(state), obj);
+    GC_SHOW_STEP(marked_in_place, obj);
     state->result.survived_bytes += size;
 }
 
@@ -88,6 +89,7 @@ GC_INLINE void promote(gc_ref *slot, void *context) {
 
 GC_INLINE void scan_object(gc_ref obj, void *state) {
     gc_ref *slots = gc_slots(obj);
+    GC_SHOW_STEP(scanning_promoted, obj);
     for (size_t i = 0, count = gc_ref_count(obj); i < count; i++) promote(&slots[i], state);
 }
 
@@ -135,6 +137,7 @@ static void promote_remembered(generational *state) {
     for (size_t i = 0; i < set->count; i++) {
         if (i + GC_PREFETCH_DEPTH < set->count)
             __builtin_prefetch((void *)set->items[i + GC_PREFETCH_DEPTH]);
+        GC_SHOW_STEP(remembered_root, set->items[i]);
         if (set->items[i] & GC_WHOLE_OBJECT)
             gc_visit_slots((gc_ref)(set->items[i] - GC_WHOLE_OBJECT), promote_root, state);
         else

@@ -19,6 +19,7 @@ size_t gc_generational_hand_over(gc_mutator *m) {
 static void add(gc_mutator *m, uintptr_t entry) {
     remembered_set *own = &((generational_thread *)gc_local(m))->remembered;
     GC_VECTOR_PUSH(own, entry);
+    GC_SHOW_STEP(remembered, entry);
     /* A program can store for ever without allocating, so a full nursery is no bound. */
     if (own->count == ENTRIES_PER_THREAD &&
         gc_generational_hand_over(m) > gc_heap_of(m)->budget.size / HEAP_SHARE)

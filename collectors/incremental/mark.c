@@ -59,7 +59,6 @@ GC_INLINE size_t blacken(incremental *state, gc_ref obj) {
     }
     if (piece.end == gc_slots(obj) + gc_ref_count(obj)) {
         paint(colour, GC_CELL_BLACK);
-        GC_SHOW_STEP(scanned, obj);
         gc_count(&state->live, obj);
     }
     return OBJECT_WORK + (size_t)(piece.end - piece.first) * sizeof(gc_ref);

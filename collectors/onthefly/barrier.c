@@ -17,8 +17,9 @@ enum { MOST_REMEMBERED = 16 * 1024 };
 void gc_otf_shade(gc_mutator *m, gc_ref value) {
     onthefly *c = collector_of(m);
     otf_thread *thread = thread_of(m);
-    if (thread->barrier.shading && is_shared(c, value) && !is_black(value, thread->cycle))
-        gc_grey_add(&c->grey, value);
+    if (!thread->barrier.shading || !is_shared(c, value) || is_black(value, thread->cycle)) return;
+    gc_grey_add(&c->grey, value);
+    GC_SHOW_STEP(shaded_by_thread, value);
 }
 
 static bool is_own_young(const otf_thread *thread, gc_ref value) {
@@ -34,6 +35,7 @@ static void note_remembered(gc_mutator *m, size_t slots) {
 
 static void remember_slot(gc_mutator *m, gc_ref *slot) {
     GC_VECTOR_PUSH(&thread_of(m)->remembered_slots, slot);
+    GC_SHOW_STEP(remembered, slot);
     note_remembered(m, 1);
 }
 

@@ -13,6 +13,7 @@ GC_INLINE void push(onthefly *c, gc_worklist *stack, gc_ref obj) {
         stack->items[stack->count++] = obj;
     else
         gc_grey_add(&c->grey, obj);
+    GC_SHOW_STEP(pushed, obj);
 }
 
 void gc_otf_grey(gc_ref obj, void *collector) {
@@ -27,6 +28,7 @@ static bool is_partly_scanned(gc_ref obj) {
 /* Threads may be locking the object, so its colour is changed atomically. */
 GC_INLINE void blacken(onthefly *c, gc_ref obj, unsigned black) {
     __atomic_fetch_xor(&obj->state, gc_bits(obj) ^ black, __ATOMIC_RELEASE);
+    GC_SHOW_STEP(blackened, obj);
     size_t size = gc_small_size(obj->shape);
     if (GC_LIKELY(size <= GC_SMALL_BYTES))
         gc_shared_mark(&c->shared, obj, size);

@@ -100,6 +100,7 @@ size_t gc_otf_empty_nursery(gc_mutator *m) {
     gc_update_watches(heap, &(gc_tracer){survivor, .context = &work});
     if (heap->settings.verify) gc_poison(thread->barrier.nursery, used);
     gc_drop_buffer(m);
+    GC_SHOW_STEP(released, thread->barrier.nursery, thread->barrier.nursery + used);
     gc_report_allocation(m);
     gc_record_collection(heap, &(gc_cycle){.outcome = GC_FOUND_YOUNG,
                                            .live.bytes = work.promoted,

@@ -154,9 +154,10 @@ static gc_ref follow(gc_recorder *recorder, const char *event, uintptr_t a, uint
     if (!place) return NULL;
     gc_named_place was = *place;
     if (is(event, "dead") || is(event, "freed")) place->state = GC_PLACE_DEAD;
-    if (is(event, "copied")) place->state = GC_PLACE_OLD_COPY;
+    bool copied = is(event, "copied") || is(event, "evacuated");
+    if (copied) place->state = GC_PLACE_OLD_COPY;
     if (is(event, "moved")) forget(recorder, place);
-    if (!is(event, "copied") && !is(event, "moved")) return (gc_ref)was.start;
+    if (!copied && !is(event, "moved")) return (gc_ref)was.start;
     settle_at(recorder, was.name, b, was.size);
     return (gc_ref)b;
 }

@@ -48,6 +48,8 @@ static gc_ref evacuate(gc_marker *marker, gc_ref obj) {
     }
     uint64_t fate = copy ? (uintptr_t)copy | GC_FORWARDED_WORD : obj->word | GC_KEPT_WORD;
     __atomic_store_n(&obj->word, fate, __ATOMIC_RELEASE);
+    if (copy) GC_SHOW_STEP(evacuated, obj, copy);
+    if (!copy) GC_SHOW_STEP(marked_in_place, obj);
     return copy ? copy : obj;
 }
 
@@ -66,7 +68,9 @@ GC_INLINE gc_ref mark(const void *region, gc_marker *marker, gc_ref *slot, bool 
     gc_ref obj = *slot;
     if (GC_UNLIKELY(gc_region_state_of(region, obj) != GC_BLOCK_OLD))
         return mark_unusual(marker, slot, alone);
-    return gc_region_mark(region, obj, alone) ? obj : NULL;
+    if (!gc_region_mark(region, obj, alone)) return NULL;
+    GC_SHOW_STEP(marked, obj);
+    return obj;
 }
 
 GC_INLINE void mark_lines(const void *region, gc_ref obj, size_t size) {

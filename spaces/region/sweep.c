@@ -24,6 +24,8 @@ void gc_region_release(gc_region *region, gc_block_run *freed) {
 void gc_region_free_block(gc_region *region, size_t block, gc_block_run *freed) {
     if (region->heap->settings.verify) gc_poison(gc_region_block_start(region, block), GC_BLOCK);
     region->states[block] = GC_NO_BLOCK;
+    GC_SHOW_STEP(released, gc_region_block_start(region, block),
+                 gc_region_block_start(region, block + 1));
     if (block != freed->first + freed->count && block + 1 != freed->first)
         gc_region_release(region, freed);
     if (!freed->count++ || block < freed->first) freed->first = block;
@@ -53,6 +55,8 @@ void gc_region_sweep_block(gc_region *region, size_t block, gc_block_run *freed)
     region->states[block] = GC_BLOCK_OLD;
     region->blocks[block] = (gc_region_block){.free_lines = (uint16_t)(GC_BLOCK_LINES - marked)};
     if (marked < GC_BLOCK_LINES) gc_region_recycle(region, &region->blocks[block]);
+    GC_SHOW_STEP(swept_lines, gc_region_block_start(region, block),
+                 gc_region_block_start(region, block + 1));
 }
 
 /* Unmarks the objects that left the block, and takes the flag off those that stayed. */

@@ -168,13 +168,22 @@ class _Teller:
 
     # ---- The collector's steps ----
 
+    def _kind_of(self, event: Json) -> str:
+        """Some events mean something else in some circumstances."""
+        variants = {"bits": (event.get("n") == 0, "bits_cleared"),
+                    "flagged_live": (event.get("n") == 0, "flagged_leaf"),
+                    "shaded_by_thread": (event.get("a") == self._root, "shaded_root"),
+                    "copied": ("colours" in event, "promoted")}
+        applies, variant = variants.get(event["event"], (False, ""))
+        return variant if applies else str(event["event"])
+
     def _tell_event(self, event: Json) -> None:
-        kind = event["event"]
-        kind = {"bits": "bits_cleared", "flagged_live": "flagged_leaf"}.get(kind, kind) \
-            if event.get("n") == 0 else kind
+        kind = self._kind_of(event)
         meaning = EVENTS.get(kind, Meaning(kind.replace("_", " ") + (": {a}." if "a" in event
                                                                      else ".")))
         if meaning.guessed and self._has_hooks:
+            return
+        if meaning.of_white and self._status.get(event.get("a", "")) != "white":
             return
         source = Source(event["file"], event["line"], meaning.leads)
         if meaning.of_program:
@@ -193,7 +202,7 @@ class _Teller:
     def _enter_phase(self, event: Json, source: Source) -> None:
         name = event["name"]
         self._look(event)
-        self._now = replace(self._now, phase=name)
+        self._now = replace(self._now, phase=name or self._now.phase)
         if sentence := PHASES.get(name, f"The phase “{name}” begins."):
             self._add("phase", self._finish_scan() + sentence, source=source)
 
@@ -209,7 +218,7 @@ class _Teller:
             self._status[name] = self._fate(name, meaning.status)
         for freed in event.get("freed", []):
             self._status[freed] = self._fate(freed, "freed")
-        if kind in ("copied", "moved", "evacuated"):
+        if kind in ("copied", "moved", "evacuated", "promoted"):
             self._reported.add(name)
         self._root = ""
         self._look(event)
@@ -254,13 +263,14 @@ class _Teller:
         why = (f"A root names {name}" if name == self._root
                else f"{self._parent} names {name}" if self._is_child(name)
                else f"The trace reaches {name}")
-        fields = {**event, "why": why, "freed": listed(event.get("freed", []), "no named object")}
+        fields = {**event, "why": why, "freed": listed(event.get("freed", []), "nothing named")}
         return meaning.sentence.format_map(defaultdict(lambda: "?", fields))
 
     def _look(self, event: Json) -> None:
         """What the collector says of itself wins over what its events imply."""
         for name, colour in event.get("colours", {}).items():
-            if self._status.get(name) in COLOURS:
+            # In mid-step, an object may be grey only in a local variable.
+            if self._status.get(name) in COLOURS and (colour or self._status[name] != "grey"):
                 self._status[name] = COLOURS[colour]
         phase = event.get("phase", "idle")
         self._now = replace(self._now, memory=event["memory"],

@@ -17,6 +17,7 @@ class Meaning:
     scans: bool = False  # {a} is what names the next objects, and is black once the next is scanned
     leads: bool = False  # the hook stands before the line that it describes, not after
     of_program: bool = False  # told with the program's statement, not as a step of its own
+    of_white: bool = False  # nothing happens unless {a} is white
     guessed: bool = False  # only for a collector that has no hooks of its own for tracing
 
 
@@ -44,8 +45,8 @@ EVENTS = MappingProxyType({
     "unmarked": Meaning("The sweep finds {a} marked, so it stays. Its mark is cleared for next "
                         "time.", "white"),
     "freed": Meaning("Nothing keeps {a} alive, so its memory is freed.", "freed", "freed"),
-    "released": Meaning("The space that the survivors have left is freed in one piece. Garbage "
-                        "costs nothing: {freed} had no visit at all."),
+    "released": Meaning("No survivor is left in that space, so it is freed in one piece, with no "
+                        "visit to any dead object. Freed: {freed}."),
 
     # Copying and sliding
     "flipped": Meaning("The halves swap roles. To-space is empty, so scan and free both point at "
@@ -73,7 +74,7 @@ EVENTS = MappingProxyType({
     "flagged_leaf": Meaning("{why}, a leaf, so setting live in its nibble is all the work that it "
                             "needs: it is black at once.", "black", "marked"),
     "swept_word": Meaning("One word of flags sweeps sixteen objects: live is cleared, and "
-                          "on_free_list is set for {freed}."),
+                          "on_free_list is set where live was not. Freed: {freed}."),
     "abandoned": Meaning("Every object that needs early collection is alive, so the lazy run "
                          "stops, clears its marks and frees nothing."),
 
@@ -83,17 +84,32 @@ EVENTS = MappingProxyType({
     "shaded": Meaning("The store is about to overwrite a reference to {a}, which is white. The "
                       "barrier greys it first, so it cannot be lost.", "grey", "greyed"),
     "swept_block": Meaning("One block is swept by its colours alone: black turns white, and white "
-                           "turns free, which frees {freed}."),
+                           "turns free. Freed: {freed}."),
 
     # Lines, blocks and generations
     "evacuated": Meaning("{why}, which lies in a block that is being emptied, so it is copied "
                          "out and turns grey.", "grey", "copied"),
     "swept_lines": Meaning("The block is judged by its line marks alone: each run of unmarked "
-                           "lines is a hole for new objects. Nothing visits {freed}."),
-    "remembered": Meaning("The barrier sees a young object going into {a}, which is old, so it "
-                          "remembers the slot {a}.{slot}."),
+                           "lines is a hole for new objects. Freed: {freed}."),
+    "scanning_promoted": Meaning("{a} has survived, so it is old now. Its slots are scanned for "
+                                 "more young objects.", asks="scanned", scans=True, leads=True),
+    "remembered": Meaning("A young object is going into {a}, which a minor collection will not "
+                          "trace, so the barrier remembers the slot."),
     "remembered_root": Meaning("Old objects are not traced, but the remembered set has a slot of "
                                "{a}, which counts as a root.", leads=True),
+
+    # On the fly
+    "answered": Meaning("{thread} reaches a safepoint, answers the handshake and runs on."),
+    "answered_for": Meaning("{thread} is blocked, so the collector answers the handshake for it."),
+    "promoted": Meaning("{why}, so {a} is copied out of the nursery.", asks="copied"),
+    "shaded_root": Meaning("A root names {a}, so its thread shades it grey.", "grey", "greyed",
+                           of_white=True),
+    "shaded_by_thread": Meaning("The barrier is on, and {a} is white, so the thread shades it grey "
+                                "before it goes on with its store.", "grey", of_white=True),
+    "pushed": Meaning("{why}, which is white, so it goes on the marker's stack: grey.", "grey",
+                      "greyed", of_white=True),
+    "blackened": Meaning("The marker takes {a}, makes it black, and reads its slots while the "
+                         "program runs.", "black", "blackened", scans=True),
 
     # Lock records
     "pool_made": Meaning("{thread} has no free record, so it makes a pool of {n}.",
@@ -120,6 +136,12 @@ PHASES = MappingProxyType({
     "mark": "",
     "copy": "",
     "sweep": "",
+    "sync1": "First handshake: every shared object becomes white, and each thread is asked to turn "
+             "its barrier on.",
+    "sync2": "Second handshake: once all have answered, no store that began without the barrier is "
+             "still under way.",
+    "async": "Third handshake: each thread empties its nursery and shades its roots. From then on "
+             "its new objects are black.",
     "minor": "A minor collection looks only at young objects, starting from the roots and the "
              "remembered set.",
 })
