@@ -86,6 +86,12 @@ def test_conformance_check(shell):
     assert " 0 failed" in shell("gclab check copying --quick --case survival")
 
 
+def test_a_copied_collector_can_be_edited_and_run(shell):
+    shell("gclab new mine --from copying; echo '/* mine */' >> mine/copying.c")
+    assert json.loads(shell("gclab exec mine program.c --json"))["status"] == "ok"
+    shell("gclab new exercise; test -w exercise/semispace.c")
+
+
 def test_uninstall_leaves_only_what_was_not_ours(prefix, tmp_path):
     copy = tmp_path / "copy"
     shutil.copytree(prefix, copy, symlinks=True)

@@ -1,0 +1,90 @@
+"""Start a collector of your own in a new folder.
+
+By default it is an exercise: a semispace collector with the algorithm left to write. With --from it
+is a working copy of another collector. Either way it takes the folder's name, and every command
+that takes a collector takes the folder.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from gclab import collectors, paths
+from gclab.errors import UsageError
+
+EXERCISE = Path(__file__).resolve().parents[1] / "exercise"
+GUIDE = paths.ROOT / "docs" / "writing-a-collector.md"
+DEFINITION = re.compile(rb"\bgc_collector_type\s+gc_collector\s*=\s*\{.*?\}\s*;", re.DOTALL)
+NAME = re.compile(rb'(\.name\s*=\s*)"(?:[^"\\]|\\.)*"')
+STYLE = re.compile(rb"(\.style\s*=\s*)\d+")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path,
+                        help="where to put it; it must be new or empty")
+    parser.add_argument("--from", dest="source", metavar="COLLECTOR",
+                        help="copy this collector, by name or folder")
+
+
+def run(args: argparse.Namespace) -> int:
+    folder: Path = args.folder.expanduser()
+    source = EXERCISE if args.source is None else collectors.resolve(args.source).folder
+    if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
+        raise UsageError(f"{str(folder)!r} already exists; name a new or empty folder")
+    files = _renamed(_read(source), folder.resolve().name, source)
+    try:
+        _write(folder, files)
+    except OSError as error:
+        raise UsageError(f"cannot write {str(folder)!r}: {error.strerror}") from None
+
+    typed = shlex.quote(os.path.join(".", folder))
+    if args.source is None:
+        print(f"Made {typed}, an exercise. Write the five functions in semispace.c.")
+    else:
+        print(f"Made {typed}, a copy of {source.name}.")
+    print(f"The guide: {GUIDE}\nNext: gclab check {typed} --quick")
+    return 0
+
+
+def _read(source: Path) -> dict[Path, bytes]:
+    """Every file but the hidden ones, such as a student's .git."""
+    names = [path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file()]
+    return {name: (source / name).read_bytes() for name in names
+            if not any(part.startswith(".") for part in name.parts)}
+
+
+def _renamed(files: dict[Path, bytes], name: str, source: Path) -> dict[Path, bytes]:
+    """The copy gets its own name, and style 0, which derives a colour for graphs from the name."""
+    def rename(definition: re.Match[bytes]) -> bytes:
+        text = STYLE.sub(rb"\g<1>0", definition[0], count=1)
+        return NAME.sub(lambda found: found[1] + _c_string(name), text, count=1)
+
+    defining = [path for path, text in files.items() if path.suffix == ".c"
+                and (found := DEFINITION.search(text)) and NAME.search(found[0])]
+    if not defining:
+        raise UsageError(f"cannot rename {str(source)!r}: none of its C files defines gc_collector "
+                         'with .name = "..."')
+    return files | {path: DEFINITION.sub(rename, files[path]) for path in defining}
+
+
+def _c_string(text: str) -> bytes:
+    return b'"%s"' % re.sub(rb"[^\w .+-]", lambda byte: b"\\%03o" % byte[0][0], os.fsencode(text))
+
+
+def _write(folder: Path, files: dict[Path, bytes]) -> None:
+    """New files, so that a copy of a read-only installation can be edited."""
+    is_ours = not folder.exists()
+    try:
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("xb") as file:
+                file.write(text)
+    except FileExistsError:
+        raise  # another process is filling the same folder
+    except OSError:
+        if is_ours:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise

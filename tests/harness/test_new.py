@@ -1,0 +1,93 @@
+"""gclab new: copies work under their own names, and the exercise can be done step by step."""
+import json
+import re
+import shlex
+
+import pytest
+
+from gclab import build, collectors
+from gclab.paths import ROOT
+
+FUNCTION = re.compile(r"^static \w+ (\w+)\(.*\{\n(?:.*\n)*?\}\n", re.MULTILINE)
+SOLUTION = {found[1]: found[0] for found in
+            FUNCTION.finditer((ROOT / "tests/harness/exercise-solution.txt").read_text())}
+
+
+def solve(folder, names=SOLUTION, omitting=None):
+    """Writes these functions of the exercise, less the line that has `omitting`."""
+    source = folder / "semispace.c"
+    text = FUNCTION.sub(lambda found: SOLUTION[found[1]] if found[1] in names else found[0],
+                        source.read_text())
+    source.write_text("".join(line for line in text.splitlines(keepends=True)
+                              if not omitting or omitting not in line))
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes()
+            for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_exercise_scores_more_with_each_step(gclab, tmp_path):
+    def check(status):
+        return json.loads(gclab("check", "./mine", "--quick", "--no-shrink", "--json",
+                                status=status, cwd=tmp_path).stdout)
+
+    gclab("new", "mine", cwd=tmp_path)
+    blank = check(1)
+    assert "step 1: write allocate" in json.dumps(blank)
+    solve(tmp_path / "mine", ["allocate"])
+    allocating = check(1)
+    solve(tmp_path / "mine", omitting="gc_process_weak")
+    copying = check(1)
+    solve(tmp_path / "mine")
+    assert blank["score"] < allocating["score"] < copying["score"] < check(0)["score"] == 100
+    assert len((tmp_path / "mine/semispace.c").read_text().splitlines()) < 150
+
+
+@pytest.mark.parametrize("original", collectors.builtin(), ids=lambda each: each.name)
+def test_a_copy_differs_only_in_name_and_style(gclab, tmp_path, original):
+    gclab("new", tmp_path / "mine", "--from", original.name)
+    before, after = contents(original.folder), contents(tmp_path / "mine")
+    assert before.keys() == after.keys()
+    changed = [new.strip() for name in before
+               for old, new in zip(before[name].splitlines(), after[name].splitlines(), strict=True)
+               if old != new]
+    assert changed == [b'.name = "mine",', b".style = 0,"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("original", collectors.builtin(), ids=lambda each: each.name)
+def test_a_copy_passes_the_check(gclab, tmp_path, original):
+    gclab("new", "mine", "--from", original.name, cwd=tmp_path)
+    assert build.describe(collectors.resolve(str(tmp_path / "mine"))) == {
+        **build.describe(original), "name": "mine", "style": 0}
+    gclab("check", "./mine", "--quick", cwd=tmp_path)
+
+
+def test_any_name_stays_text_through_two_copies(gclab, tmp_path):
+    name = 'Zoë\'s "gc" \\1 $(x) };'
+    gclab("new", tmp_path / "first \"};", "--from", "nogc")
+    said = gclab("new", name, "--from", tmp_path / "first \"};", cwd=tmp_path).stdout
+    assert shlex.split(said.splitlines()[-1]) == ["Next:", "gclab", "check", f"./{name}", "--quick"]
+    assert build.describe(collectors.resolve(str(tmp_path / name)))["name"] == name
+
+
+def test_an_empty_folder_is_filled(gclab, tmp_path):
+    gclab("new", ".", cwd=tmp_path)
+    assert f'.name = "{tmp_path.name}"' in (tmp_path / "semispace.c").read_text()
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["work"], "already exists"),
+    (["work/semispace.c"], "already exists"),
+    (["work/semispace.c/mine"], "cannot write"),
+    (["mine", "--from", "marksweeep"], "did you mean 'marksweep'"),
+    (["mine", "--from", "./work"], "none of its C files defines gc_collector"),
+])
+def test_a_refusal_changes_nothing(gclab, tmp_path, arguments, message):
+    (tmp_path / "work").mkdir()
+    for name in ("semispace.c", "gc_fast_paths.h"):
+        (tmp_path / "work" / name).write_text("/* a week's work */")
+    before = contents(tmp_path)
+    assert message in gclab("new", *arguments, status=2, cwd=tmp_path).stderr
+    assert contents(tmp_path) == before and not (tmp_path / "mine").exists()
