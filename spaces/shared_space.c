@@ -63,8 +63,9 @@ static gc_shared_block *take(gc_shared_bins *bins, size_t granules) {
 
 /* ---- Sweeping ---- */
 
-static uint64_t kept_granules(const gc_shared_block *block, size_t word, uint64_t cycle) {
-    return block->marked[word] | (block->spared_for == cycle ? block->spared[word] : 0);
+static bool is_kept(const gc_shared_block *block, size_t granule, uint64_t cycle) {
+    return gc_bit_test(block->marked, granule) ||
+           (block->spared_for == cycle && gc_bit_test(block->spared, granule));
 }
 
 bool gc_shared_keeps(const gc_shared_space *space, gc_ref obj, uint64_t cycle) {
@@ -72,20 +73,18 @@ bool gc_shared_keeps(const gc_shared_space *space, gc_ref obj, uint64_t cycle) {
     const gc_shared_block *block = &space->blocks[offset / GC_SHARED_BLOCK];
     for (size_t granule = within / GC_SHARED_GRANULE;
          granule < granules_for(within + gc_object_size(obj)); granule++)
-        if (!(kept_granules(block, granule / 64, cycle) >> granule % 64 & 1)) return false;
+        if (!is_kept(block, granule, cycle)) return false;
     return true;
 }
 
 static void sweep_block(gc_shared_space *space, gc_shared_block *block, uint64_t cycle) {
-    uint64_t freed[GC_SHARED_WORDS];
-    for (size_t word = 0; word < GC_SHARED_WORDS; word++) {
-        freed[word] = ~(kept_granules(block, word, cycle) | block->free[word]);
-        block->free[word] |= freed[word];
-        block->marked[word] = 0;
-    }
+    if (block->spared_for == cycle)
+        for (size_t i = 0; i < GC_SHARED_WORDS; i++) block->marked[i] |= block->spared[i];
+    for (size_t i = 0; i < GC_SHARED_WORDS; i++) block->free[i] |= ~block->marked[i];
+    memset(block->marked, 0, sizeof block->marked);
     block->swept_for = cycle;
     if (!space->heap->settings.verify) return;
-    EACH_RUN(run, freed, 0) {
+    EACH_RUN(run, block->free, 0) {
         gc_poison(granule_address(space, block, run.first),
                   (run.end - run.first) * GC_SHARED_GRANULE);
     }

@@ -95,6 +95,14 @@ GC_INLINE void *gc_shared_allocate(gc_shared_space *space, gc_shared_allocator *
     return gc_shared_bump(space, allocator, &allocator->medium, size);
 }
 
+/* Harmless for an object that is not in the space. */
+GC_INLINE void gc_shared_prefetch_mark(const gc_shared_space *space, gc_ref obj) {
+    size_t granule = ((uintptr_t)obj - (uintptr_t)space->base) / GC_SHARED_GRANULE;
+    size_t offset =
+        granule / GC_SHARED_GRANULES * sizeof(gc_shared_block) + granule % GC_SHARED_GRANULES / 8;
+    __builtin_prefetch((void *)((uintptr_t)space->blocks->marked + offset), 1);
+}
+
 GC_INLINE void gc_shared_mark(const gc_shared_space *space, gc_ref obj, size_t size) {
     size_t offset = (size_t)((char *)obj - space->base);
     uint64_t *marked = space->blocks[offset / GC_SHARED_BLOCK].marked;

@@ -109,6 +109,8 @@ static gc_ref allocate_unbuffered(gc_mutator *m, const gc_request *request) {
 }
 
 gc_ref gc_otf_allocate(gc_mutator *m, const gc_request *request) {
+    /* With no young objects to initialise it with, a huge array need not be remembered. */
+    if (request->refs >= MOST_REMEMBERED) gc_otf_minor(m);
     if (!gc_is_ordinary(request)) return allocate_unbuffered(m, request);
     gc_otf_barrier_state *own = &thread_of(m)->barrier;
     if (gc_otf_nursery_used(m) + request->size > own->nursery_size) gc_otf_minor(m);

@@ -11,9 +11,6 @@
    already. But a shared object may be initialised with young ones, so it is remembered whole. */
 #include "onthefly.h"
 
-/* Remembered slots lengthen a minor collection just as survivors do. */
-enum { MOST_REMEMBERED = 16 * 1024 };
-
 void gc_otf_shade(gc_mutator *m, gc_ref value) {
     onthefly *c = collector_of(m);
     otf_thread *thread = thread_of(m);

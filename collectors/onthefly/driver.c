@@ -28,7 +28,7 @@ void gc_otf_want_cycle(onthefly *c) {
 
 static void note_cycle_ended(onthefly *c, uint64_t processor_time) {
     gc_otf_plan_next_cycle(c, processor_time);
-    if (!c->driver.quitting) c->driver.wanted = false;
+    c->driver.wanted = false;
 }
 
 /* A phase's processor time is that of one thread, so each driver logs its own part. */

@@ -65,6 +65,7 @@ bool gc_otf_mark(onthefly *c, size_t work) {
         size_t depth = gc_min(PREFETCH_DEPTH, work - done); /* so that none is left over */
         for (gc_ref obj; tail - head < depth && (obj = next_grey(c, &stack));) {
             __builtin_prefetch(obj, 1);
+            gc_shared_prefetch_mark(&c->shared, obj);
             queue[tail++ % PREFETCH_DEPTH] = obj;
         }
         if (head == tail) break;

@@ -186,6 +186,13 @@ static gc_colour colour(gc_heap *heap, gc_ref obj) {
 
 /* ---- The heap ---- */
 
+/* Nor are they faulted in ahead: the thread that does that runs at idle priority, and would keep
+   the address space locked for as long as it was kept waiting. */
+static void use_small_pages(gc_pages *pages) {
+    gc_advise_huge_pages(pages->base, gc_pages_span(pages), false);
+    pages->prefaults = false;
+}
+
 static bool create(gc_heap *heap) {
     onthefly *c = gc_global(heap);
     c->heap = heap;
@@ -194,8 +201,8 @@ static bool create(gc_heap *heap) {
     gc_otf_pacer_init(c);
     if (!gc_pages_init(&c->nurseries, &heap->budget)) return false;
     if (!c->huge_pages) {
-        gc_advise_huge_pages(heap->pages.base, gc_pages_span(&heap->pages), false);
-        gc_advise_huge_pages(c->nurseries.base, gc_pages_span(&c->nurseries), false);
+        use_small_pages(&heap->pages);
+        use_small_pages(&c->nurseries);
     }
     return gc_shared_init(&c->shared, heap, sizeof(gc_grey_stretch)) &&
            gc_grey_init(&c->grey, heap) && gc_worklist_init(&c->marker.stack, heap, 1) &&

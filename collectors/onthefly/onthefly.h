@@ -10,6 +10,9 @@
 /* A thread's status is the last handshake that it answered; the collector has the others too. */
 typedef enum { IDLE, SYNC1, SYNC2, ASYNC, MARK, WEAK, SWEEP } otf_phase;
 
+/* Remembered slots lengthen a minor collection just as survivors do. */
+enum { MOST_REMEMBERED = 16 * 1024 };
+
 /* How reading ephemerons stands with the marker. */
 typedef enum { NONE_REVEALED, SOME_REVEALED, CLEARING } otf_weak_state;
 
