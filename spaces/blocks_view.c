@@ -14,7 +14,7 @@ static void end_run(gc_view *view, cell_run *run) {
     run->count = 0;
 }
 
-static void view_block(gc_view *view, gc_block_space *space, size_t page) {
+static void view_block(gc_view *view, gc_block_space *space, size_t page, gc_view_note *note) {
     static const char *const colour_names[] = {"free", "white", "black", "grey"};
     char *start = space->base + page * GC_PAGE;
     size_t size = gc_class_bytes(space->blocks[page].size_class);
@@ -26,20 +26,21 @@ static void view_block(gc_view *view, gc_block_space *space, size_t page) {
         bool named = gc_view_name(view, cell) != NULL;
         if (named || !colour != !run.colour) end_run(view, &run);
         if (named)
-            gc_view_object(view, (gc_ref)cell, colour_names[colour]);
+            gc_view_object(view, (gc_ref)cell,
+                           note ? note(view, space->heap, (gc_ref)cell) : colour_names[colour]);
         else
             run = (cell_run){colour, run.count + 1};
     }
     end_run(view, &run);
 }
 
-void gc_view_blocks(gc_view *view, gc_block_space *space) {
+void gc_view_blocks(gc_view *view, gc_block_space *space, gc_view_note *note) {
     size_t others = 0;
     for (size_t page = 0; page < space->page_count; page++) {
         char *start = space->base + page * GC_PAGE;
         if (!space->blocks[page].swept_by) continue;
         if (gc_view_first(view, start, start + GC_PAGE))
-            view_block(view, space, page);
+            view_block(view, space, page, note);
         else
             others++;
     }

@@ -9,8 +9,8 @@
 
 /* Nothing if it is empty. */
 void gc_view_large_space(gc_view *view, const gc_large_space *space);
-/* The blocks that hold a named object. */
-void gc_view_blocks(gc_view *view, gc_block_space *space);
+/* The blocks that hold a named object. With no `note`, each object has its colour under it. */
+void gc_view_blocks(gc_view *view, gc_block_space *space, gc_view_note *note);
 void gc_view_worklist(gc_view *view, const gc_worklist *list);
 
 typedef struct {

@@ -31,6 +31,7 @@ static inline __attribute__((always_inline)) void mark(gc_ref *slot, void *conte
     }
     gc_count(&state->live, obj);
     gc_worklist_push(&state->grey, obj);
+    GC_SHOW_STEP(marked, obj);
 }
 
 static void rescan(gc_ref obj, void *context) {
@@ -65,7 +66,8 @@ static inline __attribute__((always_inline)) void thread(gc_ref *slot, void *con
     gc_ref obj = *slot;
     if ((char *)obj < state->first_gap || (char *)obj >= state->free) return;
     *slot = (gc_ref)obj->word;
-    gc_forward(obj, (gc_ref)slot);
+    obj->word = (uintptr_t)slot | GC_FORWARDED_WORD;
+    GC_SHOW_STEP(threaded, obj, slot);
 }
 
 /* Makes every slot on the list name `destination`. The header comes back, monitor and all. */
@@ -74,6 +76,7 @@ GC_INLINE void unthread(gc_ref obj, gc_ref destination) {
         gc_ref *slot = (gc_ref *)gc_forwardee(obj);
         obj->word = (uintptr_t)*slot;
         *slot = destination;
+        GC_SHOW_STEP(updated, slot, obj);
     }
 }
 
@@ -111,6 +114,7 @@ static void plan(compact *state) {
     char *at = state->first_gap, *to = at;
     for (gc_ref obj; (obj = address_next_survivor(state, &at, to));) {
         size_t size = gc_object_size(obj);
+        GC_SHOW_STEP(planned, obj, offset_of(state, to));
         thread_slots(obj, state);
         at += size;
         to += size;
@@ -126,6 +130,7 @@ static char *slide(compact *state) {
         size_t size = gc_object_size(obj);
         gc_set_bits(obj, 0);
         memmove(to, at, size);
+        GC_SHOW_STEP(moved, obj, gc_object_at(to));
         at += size;
         to += size;
     }
@@ -133,9 +138,11 @@ static char *slide(compact *state) {
 }
 
 static void release_above(gc_heap *heap, compact *state, char *top) {
+    size_t freed = (size_t)(state->free - top);
     memset(state->cards, 0, cards_for(offset_of(state, state->free)));
-    if (heap->settings.verify) gc_poison(top, (size_t)(state->free - top));
+    if (heap->settings.verify) gc_poison(top, freed);
     gc_compact_move_free(heap, top);
+    GC_SHOW_STEP(released, top, top + freed);
 }
 
 static void collect(gc_heap *heap, gc_cycle *cycle) {

@@ -32,7 +32,7 @@ static void view_barriers(gc_view *view, incremental *state) {
 void gc_show_memory(gc_view *view, gc_heap *heap) {
     incremental *state = gc_global(heap);
     gc_thread *thread;
-    gc_view_blocks(view, &state->blocks);
+    gc_view_blocks(view, &state->blocks, NULL);
     gc_view_large_space(view, &state->large);
     gc_view_worklist(view, &state->grey);
     view_barriers(view, state);

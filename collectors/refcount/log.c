@@ -29,6 +29,7 @@ static __attribute__((noinline)) void log_once(gc_mutator *m, gc_ref *slot, uint
     refcount_thread *own = gc_local(m);
     if (!own->log || own->log->count == ENTRIES_PER_PAGE) own->log = start_page(m);
     own->log->entries[own->log->count++] = (log_entry){slot, old};
+    GC_SHOW_STEP(logged, slot);
 }
 
 void gc_refcount_log(gc_mutator *m, gc_ref obj, gc_ref *slot) {

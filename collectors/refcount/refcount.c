@@ -23,6 +23,7 @@ static inline __attribute__((always_inline)) void increment(refcount *state, gc_
     unsigned count = gc_bits(obj);
     if (count == STUCK) return;
     gc_set_bits(obj, count + 1);
+    GC_SHOW_STEP(incremented, obj, count + 1);
     if (count > 0) return;
     gc_count(&state->counted, obj);
     *colour_of(state, obj) = PENDING;
@@ -33,6 +34,7 @@ static inline __attribute__((always_inline)) void decrement(refcount *state, gc_
     unsigned count = gc_bits(obj);
     if (count == STUCK) return;
     gc_set_bits(obj, count - 1);
+    GC_SHOW_STEP(decremented, obj, count - 1);
     if (count > 1) return;
     state->counted.objects--;
     state->counted.bytes -= gc_counted_size(obj);
@@ -45,6 +47,7 @@ static inline __attribute__((always_inline)) void decrement(refcount *state, gc_
 static void pass_on(refcount *state) {
     for (gc_ref obj; (obj = gc_worklist_pop(&state->pending));) {
         bool alive = gc_bits(obj) > 0;
+        GC_SHOW_STEP(passing_on, obj, alive);
         gc_slot_range piece = gc_next_piece(&state->pending, obj);
         for (gc_ref *slot = piece.first; slot < piece.end; slot++) {
             if (!gc_is_object(*slot)) continue;
@@ -94,6 +97,7 @@ static void count_root(gc_ref *slot, void *context) {
 static void stick(gc_ref *slot, void *state) {
     increment(state, *slot);
     gc_set_bits(*slot, STUCK);
+    GC_SHOW_STEP(stuck, *slot);
 }
 
 static gc_ref survivor(gc_ref obj, void *unused) {
@@ -103,6 +107,21 @@ static gc_ref survivor(gc_ref obj, void *unused) {
 
 /* ---- A counting pass ---- */
 
+static void count_new_value(refcount *state, const log_entry *entry) {
+    GC_SHOW_STEP(logged_slot, entry->slot);
+    add_reference(state, *entry->slot);
+}
+
+static void drop_old_value(refcount *state, const log_entry *entry) {
+    GC_SHOW_STEP(logged_value, entry->slot, entry->old);
+    drop_reference(state, entry->old);
+}
+
+static void drop_old_root(refcount *state, gc_ref obj) {
+    GC_SHOW_STEP(old_root, obj);
+    drop_reference(state, obj);
+}
+
 static void count(gc_heap *heap, gc_cycle *cycle, const object_list *old_roots) {
     refcount *state = gc_global(heap);
     cycle->outcome = GC_FOUND_YOUNG;
@@ -110,15 +129,15 @@ static void count(gc_heap *heap, gc_cycle *cycle, const object_list *old_roots) 
     gc_enter_phase(cycle, "increment");
     gc_visit_roots(heap, count_root, state);
     for (log_page *page = state->log; page; page = page->next)
-        for (size_t i = 0; i < page->count; i++) add_reference(state, *page->entries[i].slot);
+        for (size_t i = 0; i < page->count; i++) count_new_value(state, &page->entries[i]);
     gc_visit_ephemerons(heap, stick, state);
     gc_visit_finalizable(heap, false, stick, state);
     settle(state);
 
     gc_enter_phase(cycle, "decrement");
-    for (size_t i = 0; i < old_roots->count; i++) drop_reference(state, old_roots->items[i]);
+    for (size_t i = 0; i < old_roots->count; i++) drop_old_root(state, old_roots->items[i]);
     for (log_page *page = state->log; page; page = page->next)
-        for (size_t i = 0; i < page->count; i++) drop_reference(state, page->entries[i].old);
+        for (size_t i = 0; i < page->count; i++) drop_old_value(state, &page->entries[i]);
     settle(state);
     gc_forget_dead_identities(heap, &(gc_tracer){.survivor = survivor});
 }
@@ -128,11 +147,12 @@ static void count(gc_heap *heap, gc_cycle *cycle, const object_list *old_roots) 
 static void forget_count(gc_ref obj, void *state) {
     gc_set_bits(obj, 0);
     *colour_of(state, obj) = UNCOUNTED;
+    GC_SHOW_STEP(count_forgotten, obj);
 }
 
 static void trace(gc_heap *heap, gc_cycle *cycle) {
     refcount *state = gc_global(heap);
-    gc_enter_phase(cycle, "mark");
+    gc_enter_phase(cycle, "recount");
     gc_refcount_each(state, COUNTED, forget_count, state);
     state->counted = (gc_census){0};
     gc_visit_roots(heap, count_root, state);

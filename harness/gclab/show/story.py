@@ -173,6 +173,8 @@ class _Teller:
         variants = {"bits": (event.get("n") == 0, "bits_cleared"),
                     "flagged_live": (event.get("n") == 0, "flagged_leaf"),
                     "shaded_by_thread": (event.get("a") == self._root, "shaded_root"),
+                    "decremented": (event.get("n") == 0, "zero_count"),
+                    "passing_on": (event.get("n") == 0, "letting_go"),
                     "copied": ("colours" in event, "promoted")}
         applies, variant = variants.get(event["event"], (False, ""))
         return variant if applies else str(event["event"])
@@ -182,6 +184,8 @@ class _Teller:
         meaning = EVENTS.get(kind, Meaning(kind.replace("_", " ") + (": {a}." if "a" in event
                                                                      else ".")))
         if meaning.guessed and self._has_hooks:
+            return
+        if "{b}" in meaning.sentence and "b" not in event:
             return
         if meaning.of_white and self._status.get(event.get("a", "")) != "white":
             return
@@ -212,7 +216,7 @@ class _Teller:
         edge = (self._parent, name) if self._is_child(name) and not meaning.scans else None
         if meaning.scans or "freed" in event or meaning.status in ("white", "freed"):
             sentence = self._finish_scan() + sentence
-        if meaning.scans or kind == "remembered_root":
+        if meaning.scans or kind in ("remembered_root", "logged_slot"):
             self._parent, self._scanned = name, name if meaning.scans else ""
         if meaning.status and name in self._status:
             self._status[name] = self._fate(name, meaning.status)
@@ -232,7 +236,8 @@ class _Teller:
         for name in names:
             self._status[name] = self._fate(name, "dead")
         self._look(events[-1])
-        sentence = done + EVENTS["dead"].sentence.format(a=listed(names))
+        meaning = EVENTS["uncounted" if self._now.phase == "decrement" else "dead"]
+        sentence = done + meaning.sentence.format(a=listed(names))
         if lost := [name for name in names if self._status[name] == "lost"]:
             sentence = f"Tracing is over and never reached {listed(lost)}, though the program can."
         self._add("dead", sentence, focus=tuple(names),

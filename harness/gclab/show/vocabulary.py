@@ -57,16 +57,32 @@ EVENTS = MappingProxyType({
                          "address from its old header."),
     "planned": Meaning("{a} is given its new place, {n} bytes from the start: just after the "
                        "survivors before it."),
-    "updated": Meaning("Slot {slot} of {a} is changed to where its object is going to be."),
+    "threaded": Meaning("Slot {slot} of {b} names {a}, which is going to move, so the slot joins "
+                        "the list that starts in the header of {a}."),
+    "updated": Meaning("Slot {slot} of {a} comes off the list of {b}, and is given the address "
+                       "that {b} is going to have."),
     "moved": Meaning("{a} slides down to its new place, so the survivors keep their order.",
                      asks="moved"),
 
     # Counting
-    "logged": Meaning("The barrier logs slot {slot} of {a} with its old value. No count changes "
-                      "until the next collection."),
-    "incremented": Meaning("One more slot names {a}, so its count rises to {n}."),
-    "decremented": Meaning("One slot fewer names {a}, so its count falls to {n}."),
-    "zero_count": Meaning("No slot names {a}. Roots are not counted, so it is only a suspect."),
+    "logged": Meaning("The barrier logs the slot with its old value. No count changes until the "
+                      "next collection.", of_program=True),
+    "logged_slot": Meaning("Slot {slot} of {a} is in the log. Only what it holds now is counted, "
+                           "however often it was written.", leads=True),
+    "logged_value": Meaning("The log says that slot {slot} of {a} used to name {b}.", leads=True),
+    "old_root": Meaning("{a} was counted for a root at the last collection, and that count has "
+                        "run out.", leads=True),
+    "incremented": Meaning("{why}, so its count rises to {n}.", asks="incremented"),
+    "decremented": Meaning("The count of {a} falls to {n}.", asks="decremented"),
+    "zero_count": Meaning("The count of {a} falls to 0, so it is dead.", "dead", "decremented"),
+    "passing_on": Meaning("The count of {a} has just left zero, so its own slots are counted now.",
+                          scans=True, leads=True),
+    "letting_go": Meaning("{a} is dead, so each object that it names loses a reference.",
+                          leads=True),
+    "stuck": Meaning("An ephemeron or a finalizer knows of {a}, so its count sticks: only a trace "
+                     "can free it."),
+    "count_forgotten": Meaning("The count of {a} goes back to 0.", "white"),
+    "uncounted": Meaning("The counts are up to date. Left at zero, and so garbage: {a}."),
 
     # Packed flags
     "flagged_live": Meaning("{why}, so GET_ARENA finds its nibble and sets live. The object itself "
@@ -83,8 +99,8 @@ EVENTS = MappingProxyType({
                              "are about to be greyed."),
     "shaded": Meaning("The store is about to overwrite a reference to {a}, which is white. The "
                       "barrier greys it first, so it cannot be lost.", "grey", "greyed"),
-    "swept_block": Meaning("One block is swept by its colours alone: black turns white, and white "
-                           "turns free. Freed: {freed}."),
+    "swept_block": Meaning("One block is swept by its colours alone: black cells survive, and "
+                           "white ones turn free. Freed: {freed}."),
 
     # Lines, blocks and generations
     "evacuated": Meaning("{why}, which lies in a block that is being emptied, so it is copied "
@@ -136,6 +152,13 @@ PHASES = MappingProxyType({
     "mark": "",
     "copy": "",
     "sweep": "",
+    "plan": "Survivors below the first gap stay where they are. A first walk finds the others "
+            "their places, starting with the roots threaded on them.",
+    "slide": "A second walk updates the slots that point backwards, and moves each survivor.",
+    "increment": "Increments come first: for what the roots and the logged slots name now.",
+    "decrement": "Now the decrements: for what the roots and the logged slots named before.",
+    "recount": "The backup trace forgets every count and counts again from the roots, so a dead "
+               "cycle stays at zero.",
     "sync1": "First handshake: every shared object becomes white, and each thread is asked to turn "
              "its barrier on.",
     "sync2": "Second handshake: once all have answered, no store that began without the barrier is "
