@@ -39,8 +39,9 @@ static size_t pause_for_minor(gc_mutator *m) {
 
 /* A minor pause is as long as its survivors, so only a nursery that pays grows to the full size. */
 static size_t next_size(gc_mutator *m, size_t size, size_t used) {
-    size_t most = collector_of(m)->largest_nursery / (thread_of(m)->wasted_minors ? 4 : 1);
-    return used > size / 2 ? gc_min(4 * size, most) : size;
+    unsigned wasted = thread_of(m)->wasted_minors;
+    size_t share = !wasted ? 1 : wasted <= WASTED_MINORS_BORNE ? 4 : 8;
+    return used > size / 2 ? gc_min(4 * size, collector_of(m)->largest_nursery / share) : size;
 }
 
 /* A nursery is not kept if its promotion reserve has been spent, or if it is the wrong size. */
