@@ -144,7 +144,7 @@ static void end_cycle(onthefly *c) {
 }
 
 void gc_otf_advance(onthefly *c, size_t work) {
-    switch (c->phase) {
+    switch (atomic_load(&c->phase)) {
     case IDLE:
         begin_cycle(c);
         shake_hands(c, SYNC1, take_status);
