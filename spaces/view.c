@@ -7,9 +7,8 @@ void gc_view_large_space(gc_view *view, const gc_large_space *space) {
 }
 
 void gc_view_worklist(gc_view *view, const gc_worklist *list) {
-    gc_view_row(view, "work list: a stack of grey objects");
+    gc_view_row(view, "work list: grey objects, taken from the right");
     for (size_t i = 0; i < list->count; i++) gc_view_object(view, list->items[i], NULL);
-    gc_view_pointer(view, "top");
 }
 
 /* ---- Blocks of lines ---- */

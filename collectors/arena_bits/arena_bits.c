@@ -72,8 +72,8 @@ GC_INLINE unsigned set_live(const arena_bits *state, gc_ref obj, bool alone) {
 GC_INLINE gc_ref mark(const void *tables, gc_marker *marker, gc_ref *slot, bool alone) {
     const arena_bits *state = tables;
     unsigned flags = set_live(state, *slot, alone);
-    if (flags & DOD_live) return NULL;
     GC_SHOW_STEP(flagged_live, *slot, flags & DOD_special || state->counts_leaves);
+    if (flags & DOD_live) return NULL;
     if (GC_UNLIKELY(flags & DOD_needs_early)) ((arena_bits *)marker->context)->unseen_early--;
     return flags & DOD_special || state->counts_leaves ? *slot : NULL;
 }

@@ -14,6 +14,11 @@ def version() -> str:
     return (ROOT / "VERSION").read_text(encoding="utf-8").strip()
 
 
+def scenarios() -> list[Path]:
+    """Those that can be shown by name."""
+    return [*WORKLOADS.glob("scenarios/*.scenario"), *ROOT.glob("docs/lessons/*.scenario")]
+
+
 def is_checkout() -> bool:
     """An installed tree has no Makefile of its own, and is never written to."""
     return (ROOT / "Makefile").exists() and os.access(ROOT, os.W_OK)

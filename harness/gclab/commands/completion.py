@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     names = {"COLLECTOR": [each.name for each in every],
              "WORKLOAD": workloads.Catalogue(every[0]).names(),
              "EXPERIMENT": list(experiment.shipped()),
-             "SCENARIO": sorted(each.stem for each in paths.WORKLOADS.glob("scenarios/*.scenario"))}
+             "SCENARIO": sorted(each.stem for each in paths.scenarios())}
     cases = [f"    {name})\n{_case(parser, names)}\n        ;;" for name, parser in parsers.items()]
     print(_SCRIPT % {"cases": "\n".join(cases),
                      "commands": _words([*parsers, "--help", "--version"])})

@@ -79,7 +79,7 @@ def _check_arguments(args: argparse.Namespace) -> None:
     if suffix not in (".html", ".htm", ".svg") or args.output and args.output.is_dir():
         raise UsageError(f"{args.output}: the output is a file that ends in .html or .svg")
     if args.step is not None and suffix != ".svg":
-        raise UsageError("--step goes with -o FILE.svg; to open a page at a step, add #N to its name")
+        raise UsageError("--step goes with -o FILE.svg; a page opens at a step as FILE.html#N")
 
 
 def _find_scenario(name: str, collector: Collector) -> Path | None:
@@ -87,7 +87,7 @@ def _find_scenario(name: str, collector: Collector) -> Path | None:
     path = Path(name).expanduser()
     if path.suffix.lower() in (*workloads.KIND_OF_SUFFIX, ".workload"):
         return None
-    shipped = {each.stem: each for each in (paths.WORKLOADS / "scenarios").glob("*.scenario")}
+    shipped = {each.stem: each for each in paths.scenarios()}
     if path.is_file():
         return path
     if name.removesuffix(".scenario") in shipped:

@@ -12,8 +12,8 @@ from gclab.show import graph, memory, source, story, svg
 from gclab.show.story import Question, Step, Story
 
 Size = tuple[float, float]
-_GAP, _HEAD, _CAPTION, _CODE, _TALL_PICTURES, _WIDE_PICTURES = 24, 46, 112, 112, 690, 600
-_MOST_MAGNIFIED = 1.7
+_GAP, _HEAD, _CAPTION, _CODE, _TALL_PICTURES = 24, 46, 104, 112, 690
+_WIDE_PICTURES, _WIDE_TEXT, _MOST_MAGNIFIED = (1500, 540), 1.3, 1.6
 
 
 @dataclass(frozen=True)
@@ -49,21 +49,23 @@ class Arrangement:
 # ---- Parts ----
 
 def head(name: str, badge: str) -> list[str]:
-    shapes = [svg.text(6, 31, name, svg.fitted(name, 28, 560), font_weight="bold")]
+    size = svg.fitted(name, 28, 500)
+    shapes = [svg.text(6, 31, name, size, font_weight="bold")]
     if badge:
         width = svg.text_width(badge, 20) + 22
-        shapes += [svg.rect(svg.WIDTH - width - 4, 5, width, 34, svg.WASH, rx=17, stroke=svg.ACCENT),
-                   svg.text(svg.WIDTH - width / 2 - 4, 29, badge, 20, text_anchor="middle")]
+        left = svg.text_width(name, size) * 1.15 + 30
+        shapes += [svg.rect(left, 5, width, 34, svg.WASH, rx=17, stroke=svg.ACCENT),
+                   svg.text(left + width / 2, 29, badge, 20, text_anchor="middle")]
     return shapes
 
 
 def caption(sentence: str, colour: str = svg.INK) -> list[str]:
     for size in range(27, 11, -1):
-        lines = textwrap.wrap(sentence, int((svg.WIDTH - 30) / (0.545 * size)))
+        lines = textwrap.wrap(sentence, int((svg.WIDTH - 30) / (0.55 * size)))
         if len(lines) * size * 1.25 <= _CAPTION:
             break
     return [svg.rect(0, 4, 6, _CAPTION - 10, svg.ACCENT),
-            *(svg.text(18, (row + 1) * size * 1.25 - 4, line, size, colour)
+            *(svg.sentence(18, (row + 1) * size * 1.25 - 4, line, size, colour)
               for row, line in enumerate(lines[:int(_CAPTION / size / 1.25)]))]
 
 
@@ -73,8 +75,8 @@ def _code(excerpt: source.Excerpt) -> list[str]:
               svg.text(10, 22, excerpt.place, 16, svg.FAINT),
               svg.rect(0, 30 + 25 * excerpt.chosen, svg.WIDTH, 25, "#ffe0b0"),
               svg.text(7, 48 + 25 * excerpt.chosen, "▶", 15, svg.ACCENT)]
-    return shapes + [svg.text(30, 48 + 25 * row, line[:108].replace(" ", "\N{NO-BREAK SPACE}"), size,
-                              svg.INK if row == excerpt.chosen else svg.FAINT,
+    return shapes + [svg.text(30, 48 + 25 * row, line[:108].replace(" ", "\N{NO-BREAK SPACE}"),
+                              size, svg.INK if row == excerpt.chosen else svg.FAINT,
                               font_family=svg.MONO)
                      for row, line in enumerate(excerpt.lines)]
 
@@ -91,10 +93,10 @@ def of_stories(title: str, listing: Sequence[str], stories: Sequence[Story]) -> 
     layout = graph.lay_out(stories)
     panels = []
     for each in stories:
-        slides, tallest = [], 1.0
+        slides, room = [], (1.0, 1.0)
         for step in each.steps:
-            cells, height = memory.draw(step)
-            tallest = max(tallest, height)
+            cells, width, height = memory.draw(step)
+            room = (max(room[0], width), max(room[1], height))
             excerpt = _excerpt(step, title, listing)
             is_bad = step.event == "failed" or "lost" in map(step.status.get, step.focus)
             slides.append(Slide({
@@ -102,37 +104,41 @@ def of_stories(title: str, listing: Sequence[str], stories: Sequence[Story]) -> 
                 "caption": caption(step.sentence, svg.ALARM if is_bad else svg.INK),
                 "picture": graph.draw(layout, step), "memory": cells,
                 "code": _code(excerpt) if excerpt else []}, step.sentence, step.question))
-        panels.append(Panel(each.collector, slides, (layout.width, layout.height),
-                            (svg.WIDTH, tallest)))
+        panels.append(Panel(each.collector, slides, (layout.width, layout.height), room))
     return Deck(title, panels, story.timeline(stories), listing)
 
 
 # ---- Arrangements ----
 
-def _fit(size: Size, x: float, y: float, room: float, centred: bool) -> str:
-    scale = min(svg.WIDTH / size[0], room / size[1], _MOST_MAGNIFIED)
-    if centred:
-        x, y = x + (svg.WIDTH - scale * size[0]) / 2, y + (room - scale * size[1]) / 2
+def _fit(size: Size, x: float, y: float, room: Size, centring: Size = (0.5, 0.5)) -> str:
+    scale = min(room[0] / size[0], room[1] / size[1], _MOST_MAGNIFIED)
+    x, y = (start + share * (most - scale * used)
+            for start, share, most, used in zip((x, y), centring, room, size))
     return f"translate({x:.1f},{y:.1f}) scale({scale:.3f})"
 
 
 def wide(panel: Panel) -> Arrangement:
-    right, foot = svg.WIDTH + _GAP, _HEAD + _WIDE_PICTURES + 10
-    spare = max(0, _WIDE_PICTURES - panel.memory[1]) / 2
-    return Arrangement(right + svg.WIDTH, foot + _CAPTION, {
-        "head": "translate(0,0)", "picture": _fit(panel.picture, 0, _HEAD, _WIDE_PICTURES, True),
-        "memory": _fit(panel.memory, right, spare + 10, _HEAD + _WIDE_PICTURES - 10, False),
-        "caption": f"translate(0,{foot})", "code": f"translate({right},{foot})"})
+    """The two pictures share the width in proportion to their own."""
+    width, pictures = _WIDE_PICTURES
+    top = _HEAD + _CAPTION * _WIDE_TEXT
+    split = width * min(0.6, max(0.38, panel.picture[0] / (panel.picture[0] + panel.memory[0])))
+    return Arrangement(width, top + pictures + _GAP / 2 + _CODE * _WIDE_TEXT, {
+        "head": "translate(0,0)", "caption": f"translate(0,{_HEAD}) scale({_WIDE_TEXT})",
+        "picture": _fit(panel.picture, 0, top, (split - _GAP, pictures)),
+        "memory": _fit(panel.memory, split, top, (width - split, pictures), (0, 0.5)),
+        "code": f"translate(0,{top + pictures + _GAP / 2}) scale({_WIDE_TEXT})"})
 
 
 def tall(panel: Panel, deck: Deck) -> Arrangement:
-    """All panels share out their height alike, so that their graphs line up."""
-    for_memory = min(max(each.memory[1] for each in deck.panels) + 8, _TALL_PICTURES * 0.58)
+    """Panels that fit on one screen share out their height alike, so that their graphs line up."""
+    peers = deck.panels if len(deck.panels) <= 3 else [panel]
+    wanted = max(each.memory[1] for each in peers)
+    for_memory = _TALL_PICTURES * min(0.62, max(0.3, wanted / (wanted + panel.picture[1])))
     top, foot = _HEAD + _CAPTION, _HEAD + _CAPTION + _TALL_PICTURES
     return Arrangement(svg.WIDTH, foot + _CODE, {
         "head": "translate(0,0)", "caption": f"translate(0,{_HEAD})",
-        "picture": _fit(panel.picture, 0, top, _TALL_PICTURES - for_memory, True),
-        "memory": _fit(panel.memory, 0, foot - for_memory, for_memory - 6, False),
+        "picture": _fit(panel.picture, 0, top, (svg.WIDTH, _TALL_PICTURES - for_memory)),
+        "memory": _fit(panel.memory, 0, foot - for_memory, (svg.WIDTH, for_memory - 6), (0, 0)),
         "code": f"translate(0,{foot})"})
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from gclab.show import svg
 from gclab.show.story import Step
 
-_CELL_HEIGHT, _LEAST_CELL_WIDTH, _TITLE_HEIGHT, _POINTER_HEIGHT, _INSET = 48, 68, 30, 24, 7
+_CELL_HEIGHT, _LEAST_CELL_WIDTH, _TITLE_HEIGHT, _POINTER_HEIGHT, _INSET = 48, 72, 30, 24, 7
+_LINE_WIDTH = 820
 
 
 @dataclass
@@ -28,17 +29,21 @@ def rows(step: Step) -> list[Row]:
     return found
 
 
-def draw(step: Step) -> tuple[list[str], float]:
-    """The shapes, and their height."""
-    shapes, y = [], 0.0
+def draw(step: Step) -> tuple[list[str], float, float]:
+    """The shapes, and their width and height."""
+    shapes, width, y = [], 0.0, 0.0
     for row in rows(step):
-        size = svg.fitted(row.title, 18 if row.is_text else 19, svg.WIDTH)
-        shapes.append(svg.text(_INSET, y + 21, row.title, size, svg.INK if row.is_text else svg.ROOT))
+        size = svg.fitted(row.title, 18, _LINE_WIDTH)
+        colour = svg.INK if row.is_text else svg.ROOT
+        shapes.append(svg.text(_INSET, y + 21, row.title, size, colour))
+        width = max(width, svg.text_width(row.title, size))
         y += _TITLE_HEIGHT - 3 * row.is_text
         for line in () if row.is_text else _wrapped(row.items):
             shapes += _line(step, line, y)
+            width = max(width, sum(map(_width, line)) + _LEAST_CELL_WIDTH * any(
+                item[0] == "pointer" for item in line[-1:]))
             y += _CELL_HEIGHT + 5 + _POINTER_HEIGHT * any(item[0] == "pointer" for item in line)
-    return shapes, y
+    return shapes, width + 2 * _INSET, y
 
 
 def _note(kind: str, note: str) -> str:
@@ -47,15 +52,15 @@ def _note(kind: str, note: str) -> str:
 
 def _width(item: Sequence[str]) -> float:
     kind, label, note = item
-    return 0 if kind == "pointer" else max(_LEAST_CELL_WIDTH, svg.text_width(label, 22) + 14,
-                                           svg.text_width(_note(kind, note), 15) + 8)
+    return 0 if kind == "pointer" else max(_LEAST_CELL_WIDTH, svg.text_width(label, 22) + 16,
+                                           svg.text_width(_note(kind, note), 15) + 10)
 
 
 def _wrapped(items: Sequence[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
     """A pointer goes to the next line with its cell."""
     line: list[Sequence[str]] = []
     for item in items:
-        if line and sum(map(_width, [*line, item])) > svg.WIDTH - 2 * _INSET:
+        if line and sum(map(_width, [*line, item])) > _LINE_WIDTH:
             pointers: list[Sequence[str]] = []
             while line and line[-1][0] == "pointer":
                 pointers.insert(0, line.pop())
@@ -86,18 +91,16 @@ def _line(step: Step, items: Sequence[Sequence[str]], y: float) -> list[str]:
 
 def _pointer(x: float, top: float, name: str) -> str:
     bottom = top + _CELL_HEIGHT
-    at_edge = x + svg.text_width(name, 18) + 10 > svg.WIDTH
     return (svg.tag("path", d=f"M{x:.1f},{top}V{bottom}l-6,21h12l-6,-21", fill=svg.ACCENT,
                     stroke=svg.ACCENT, stroke_width=2)
-            + svg.text(x + (-10 if at_edge else 10), bottom + 21, name, 18, "#a34500",
-                       font_weight="bold", text_anchor="end" if at_edge else "start"))
+            + svg.text(x + 10, bottom + 21, name, 18, "#a34500", font_weight="bold"))
 
 
 def describe(step: Step) -> Iterator[str]:
     """The same, as lines for a terminal."""
     def cell(kind: str, label: str, note: str) -> str:
         words = " ".join(filter(None, [label, _note(kind, note)]))
-        return f"^{label}" if kind == "pointer" else f"({words})" if kind == "free" else f"[{words}]"
+        return {"pointer": f"^{label}", "free": f"({words})"}.get(kind, f"[{words}]")
 
     for row in rows(step):
         cells = " ".join(cell(*item) for item in row.items)

@@ -50,9 +50,14 @@ class Story:
 
 
 def listed(names: Sequence[str], nobody: str = "nothing") -> str:
+    names = [f"`{name}`" for name in names]
     if len(names) > _MOST_NAMES:
         names = [*names[:_MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or nobody
+
+
+def _quoted(event: Json) -> Json:
+    return event | {key: f"`{event[key]}`" for key in ("a", "b", "thread", "turn") if key in event}
 
 
 def tell(collector: str, events: Sequence[Json]) -> Story:
@@ -136,8 +141,9 @@ class _Teller:
         first = statements[0]
         names = [statement["a"] for statement in statements if "a" in statement]
         several = len(names) > 1
-        sentence = STATEMENTS[first["verb"]].format_map(
-            {"b": "a value that is no object", **first, "a": listed(names),
+        verb = "unlink" if first["verb"] == "link" and "b" not in first else first["verb"]
+        sentence = STATEMENTS[verb].format_map(
+            {**_quoted(first), "a": listed(names),
              "it": "them" if several else "it", "a_root": "roots" if several else "a root"})
         lost = [name for name in died if self._status[name] == "lost"]
         if lost:
@@ -261,14 +267,15 @@ class _Teller:
         if self._status.get(name) not in ("white", "grey"):
             return ""
         self._status[name] = "black"
-        return f"{name} is done, so it is black. "
+        return f"`{name}` is done, so it is black. "
 
     def _fill(self, meaning: Meaning, event: Json) -> str:
         name = event.get("a", "")
-        why = (f"A root names {name}" if name == self._root
-               else f"{self._parent} names {name}" if self._is_child(name)
-               else f"The trace reaches {name}")
-        fields = {**event, "why": why, "freed": listed(event.get("freed", []), "nothing named")}
+        why = (f"A root names `{name}`" if name == self._root
+               else f"`{self._parent}` names `{name}`" if self._is_child(name)
+               else f"The trace reaches `{name}`")
+        fields = {**_quoted(event), "why": why,
+                  "freed": listed(event.get("freed", []), "nothing named")}
         return meaning.sentence.format_map(defaultdict(lambda: "?", fields))
 
     def _look(self, event: Json) -> None:

@@ -1,5 +1,6 @@
 """Shapes as SVG text. Attributes carry all the style, so a slide looks the same in any program."""
 
+import re
 from html import escape
 from types import MappingProxyType
 
@@ -35,8 +36,18 @@ def tag(name: str, content: str = "", **attributes: object) -> str:
 
 
 def text(x: float, y: float, words: str, size: float, fill: str = INK, **attributes: object) -> str:
-    printable = "".join(letter if letter >= " " else " " for letter in words)
-    return tag("text", escape(printable), x=x, y=y, font_size=size, fill=fill, **attributes)
+    return tag("text", _escaped(words), x=x, y=y, font_size=size, fill=fill, **attributes)
+
+
+def sentence(x: float, y: float, words: str, size: float, fill: str) -> str:
+    """Names stand out, or one called "a" would be lost. They are between backquotes."""
+    markup = re.sub(r"`([^`]+)`", tag("tspan", r"\1", font_weight="bold", fill=ROOT),
+                    _escaped(words))
+    return tag("text", markup, x=x, y=y, font_size=size, fill=fill)
+
+
+def _escaped(words: str) -> str:
+    return escape(re.sub(r"[\x00-\x1f]", " ", words))  # XML has no control characters
 
 
 def text_width(words: str, size: float) -> float:

@@ -86,9 +86,9 @@ EVENTS = MappingProxyType({
 
     # Packed flags
     "flagged_live": Meaning("{why}, so GET_ARENA finds its nibble and sets live. The object itself "
-                            "is not touched.", "grey", "marked"),
+                            "is not touched.", "grey", "marked", of_white=True),
     "flagged_leaf": Meaning("{why}, a leaf, so setting live in its nibble is all the work that it "
-                            "needs: it is black at once.", "black", "marked"),
+                            "needs: it is black at once.", "black", "marked", of_white=True),
     "swept_word": Meaning("One word of flags sweeps sixteen objects: live is cleared, and "
                           "on_free_list is set where live was not. Freed: {freed}."),
     "abandoned": Meaning("Every object that needs early collection is alive, so the lazy run "
@@ -173,6 +173,7 @@ STATEMENTS = MappingProxyType({
     "new": "{thread} allocates {a}, and holds {it} as {a_root}.",
     "ephemeron": "{thread} allocates {a}, a weak reference: it does not keep its key alive.",
     "link": "{thread} stores {b} in slot {n} of {a}.",
+    "unlink": "{thread} overwrites slot {n} of {a}, which now names no object.",
     "hold": "{thread} loads {a}, and holds {it} as {a_root}.",
     "drop": "{thread} lets go of {a}: no longer {a_root}.",
     "share": "A persistent root, which every thread can read, now holds {a}.",

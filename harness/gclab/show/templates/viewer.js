@@ -43,7 +43,7 @@ function render() {
   });
   lines[line - 1]?.scrollIntoView({ block: "nearest" });
   byId("statement").textContent = line ? `${line}: ${lines[line - 1].textContent}` : "";
-  byId("spoken").textContent = panels.map((panel) => slideAt(now, panel).sentence).join(" ");
+  byId("spoken").textContent = panels.map((panel) => slideAt(now, panel).sentence).join(" ").replaceAll("`", "");
   byId("counter").textContent = `${now} / ${last}`;
   byId("scrub").value = now;
   setOn(byId("code"), !byId("listing").hidden);
