@@ -149,7 +149,7 @@ bool gc_shared_sweep(gc_shared_space *space) {
     pthread_mutex_unlock(&space->lock);
     if (!block) return false;
     sweep_block(space, block, cycle);
-    GC_SHOW_STEP(swept_lines, granule_address(space, block, 0),
+    GC_SHOW_STEP(swept_marks, granule_address(space, block, 0),
                  granule_address(space, block, 0) + GC_SHARED_BLOCK);
     file_block(space, block);
     return true;

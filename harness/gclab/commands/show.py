@@ -156,6 +156,6 @@ def _print(lines: Iterable[str]) -> None:
 def _status(stories: Sequence[story.Story]) -> int:
     failed = [each for each in stories if each.failure]
     for each in failed:
-        print(f"{each.collector} fails at line {each.steps[-1].line}: {each.failure}",
+        print(f"{each.collector} fails at line {each.failed_line}: {each.failure}",
               file=sys.stderr)
     return 1 if failed else 0

@@ -46,14 +46,15 @@ class Story:
     collector: str
     steps: list[Step] = field(default_factory=list)
     failure: str = ""
+    failed_line: int = 0
     reachable: list[str] | None = None  # at the end, by the verifier's own trace
 
 
-def listed(names: Sequence[str], nobody: str = "nothing") -> str:
+def listed(names: Sequence[str]) -> str:
     names = [f"`{name}`" for name in names]
     if len(names) > _MOST_NAMES:
         names = [*names[:_MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or nobody
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _quoted(event: Json) -> Json:
@@ -132,6 +133,7 @@ class _Teller:
                 self._asides.append(f"Note: {event['text']}.")
             elif kind == "failed":
                 self.story.failure = event["text"]
+                self.story.failed_line = event.get("line", self._now.line)
             elif kind == "verified":
                 self.story.reachable = event["reachable"]
             elif kind != "statement":
@@ -148,8 +150,8 @@ class _Teller:
         lost = [name for name in died if self._status[name] == "lost"]
         if lost:
             sentence = f"The program can still reach {listed(lost)}, which the collector has lost."
-        elif died or first["verb"] == "collect":
-            sentence += f" Found dead: {listed(died)}."
+        elif died or verb == "collect":
+            sentence += f" Found dead: {listed(died)}." if died else " Nothing was found dead."
         self._add(first["verb"], " ".join([sentence, *self._asides]), focus=tuple(names or lost),
                   edge=(first["a"], first["b"]) if "b" in first else None,
                   source=self._aside_source)
@@ -271,11 +273,13 @@ class _Teller:
 
     def _fill(self, meaning: Meaning, event: Json) -> str:
         name = event.get("a", "")
+        is_shared = self._now.objects.get(name, {}).get("shared")
         why = (f"A root names `{name}`" if name == self._root
                else f"`{self._parent}` names `{name}`" if self._is_child(name)
+               else f"A persistent root names `{name}`" if is_shared
                else f"The trace reaches `{name}`")
-        fields = {**_quoted(event), "why": why,
-                  "freed": listed(event.get("freed", []), "nothing named")}
+        freed = f" That frees {listed(sorted(event['freed']))}." if event.get("freed") else ""
+        fields = {**_quoted(event), "why": why, "freed": freed}
         return meaning.sentence.format_map(defaultdict(lambda: "?", fields))
 
     def _look(self, event: Json) -> None:

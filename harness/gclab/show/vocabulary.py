@@ -1,7 +1,7 @@
 """What each event of GC_SHOW_STEP means: its sentence, and what it does to the picture.
 
 A sentence may use {a} and {b} (objects), {n} (the second operand as a number), {slot} (the index of
-the slot that an operand points at), {thread}, {freed} (the dead objects in a range), and {why},
+the slot that an operand points at), {thread}, {freed} (a sentence on the dead in a range), and {why},
 which says how the trace came to {a}.
 """
 
@@ -46,7 +46,7 @@ EVENTS = MappingProxyType({
                         "time.", "white"),
     "freed": Meaning("Nothing keeps {a} alive, so its memory is freed.", "freed", "freed"),
     "released": Meaning("No survivor is left in that space, so it is freed in one piece, with no "
-                        "visit to any dead object. Freed: {freed}."),
+                        "visit to any dead object.{freed}"),
 
     # Copying and sliding
     "flipped": Meaning("The halves swap roles. To-space is empty, so scan and free both point at "
@@ -90,7 +90,7 @@ EVENTS = MappingProxyType({
     "flagged_leaf": Meaning("{why}, a leaf, so setting live in its nibble is all the work that it "
                             "needs: it is black at once.", "black", "marked", of_white=True),
     "swept_word": Meaning("One word of flags sweeps sixteen objects: live is cleared, and "
-                          "on_free_list is set where live was not. Freed: {freed}."),
+                          "on_free_list is set where live was not.{freed}"),
     "abandoned": Meaning("Every object that needs early collection is alive, so the lazy run "
                          "stops, clears its marks and frees nothing."),
 
@@ -100,13 +100,13 @@ EVENTS = MappingProxyType({
     "shaded": Meaning("The store is about to overwrite a reference to {a}, which is white. The "
                       "barrier greys it first, so it cannot be lost.", "grey", "greyed"),
     "swept_block": Meaning("One block is swept by its colours alone: black cells survive, and "
-                           "white ones turn free. Freed: {freed}."),
+                           "white ones turn free.{freed}"),
 
     # Lines, blocks and generations
     "evacuated": Meaning("{why}, which lies in a block that is being emptied, so it is copied "
                          "out and turns grey.", "grey", "copied"),
     "swept_lines": Meaning("The block is judged by its line marks alone: each run of unmarked "
-                           "lines is a hole for new objects. Freed: {freed}."),
+                           "lines is a hole for new objects.{freed}"),
     "scanning_promoted": Meaning("{a} has survived, so it is old now. Its slots are scanned for "
                                  "more young objects.", asks="scanned", scans=True, leads=True),
     "remembered": Meaning("A young object is going into {a}, which a minor collection will not "
@@ -126,6 +126,8 @@ EVENTS = MappingProxyType({
                       "greyed", of_white=True),
     "blackened": Meaning("The marker takes {a}, makes it black, and reads its slots while the "
                          "program runs.", "black", "blackened", scans=True),
+    "swept_marks": Meaning("One block is swept while the program runs: what the marker did not "
+                           "cover becomes holes.{freed}"),
 
     # Lock records
     "pool_made": Meaning("{thread} has no free record, so it makes a pool of {n}.",
