@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 
-enum { WORK_BETWEEN_CHECKS = 4096 };
+enum { WORK_BETWEEN_CHECKS = 4096, WORK_UNDER_STRESS = 256 };
 
 /* ---- The collector thread ---- */
 
@@ -175,10 +175,14 @@ static void step(onthefly *c) {
 
 void gc_otf_step(gc_mutator *m) { stall_for(m, step); }
 
+static void advance_unless_driven(onthefly *c) {
+    if (pthread_mutex_trylock(&c->driver.lock) != 0) return;
+    gc_otf_advance(c, WORK_UNDER_STRESS);
+    leave_off(c);
+}
+
+/* Left to the collector thread, the number of cycles would depend on the machine's load. */
 void gc_otf_stress(gc_mutator *m) {
     gc_otf_minor(m);
-    if (collector_of(m)->driver.stepped)
-        gc_otf_step(m);
-    else
-        gc_otf_want_cycle(collector_of(m));
+    stall_for(m, advance_unless_driven);
 }
