@@ -34,7 +34,7 @@ void gc_resize_heap(gc_heap *heap, gc_cycle *cycle) {
     uint64_t progress = allocated - heap->history.allocated_at_last_trace;
     heap->history.allocated_at_last_trace = allocated;
     gc_budget_grow_to(budget,
-                      HEADROOM * cycle->live.bytes + cycle->reserve_bytes + heap->fixed.bytes);
+                      HEADROOM * cycle->live.bytes + cycle->reserve_bytes + heap->fixed_bytes);
     bool crowded = budget->charged > budget->size / 2;
     if (cycle->for_allocation && crowded && progress < budget->size / LEAST_PROGRESS)
         gc_budget_grow(budget, 0);

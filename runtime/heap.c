@@ -12,8 +12,6 @@ static void free_heap(gc_heap *heap) {
 /* Returns false if the system refuses address space, but leaves every part fit to be destroyed. */
 static bool create_parts(gc_heap *heap) {
     gc_budget_init(&heap->budget, heap->settings.initial_heap, heap->settings.heap);
-    gc_chunks_init(&heap->chunks, &heap->budget, &heap->pages);
-    gc_fixed_init(&heap->fixed);
     gc_world_init(&heap->world);
     gc_stacks_init(&heap->stacks);
     gc_spare_buffers_init(&heap->buffers);
@@ -21,12 +19,13 @@ static bool create_parts(gc_heap *heap) {
     gc_weak_init(&heap->weak);
     bool reserved = gc_monitors_init(&heap->monitors);
     reserved &= gc_pages_init(&heap->pages, &heap->budget);
+    reserved &= gc_chunks_init(&heap->chunks, &heap->pages);
     heap->pages.prefaults = heap->settings.workers > 1 && heap->processors > 1;
     return reserved;
 }
 
 static void destroy_parts(gc_heap *heap) {
-    gc_fixed_destroy(heap);
+    gc_chunks_destroy(&heap->chunks);
     gc_pages_destroy(&heap->pages);
     gc_monitors_destroy(&heap->monitors);
     gc_check_free_finalizers(heap->checked_finalizers);

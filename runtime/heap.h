@@ -11,7 +11,6 @@
 #include "runtime/list.h"
 #include "runtime/memory/budget.h"
 #include "runtime/memory/chunks.h"
-#include "runtime/memory/fixed.h"
 #include "runtime/memory/pages.h"
 #include "runtime/monitors/records.h"
 #include "runtime/poison.h"
@@ -30,7 +29,7 @@ struct gc_heap {
     gc_budget budget;
     gc_pages pages;
     gc_chunks chunks;
-    gc_fixed_memory fixed;
+    _Atomic size_t fixed_bytes;
 
     gc_world world;
     gc_handshakes handshakes;

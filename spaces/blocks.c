@@ -59,12 +59,8 @@ static gc_cell_block *take_used_block(gc_block_space *space, size_t size_class) 
 }
 
 static gc_cell_block *take_new_block(gc_block_space *space, size_t size_class) {
-    if (!gc_charge(&space->heap->budget, space->block_cost)) return NULL;
-    char *start = gc_pages_take(&space->heap->pages, GC_PAGE, GC_PAGE);
-    if (!start) {
-        gc_refund(&space->heap->budget, space->block_cost);
-        return NULL;
-    }
+    char *start = gc_pages_buy(&space->heap->pages, GC_PAGE, GC_PAGE, space->block_cost);
+    if (!start) return NULL;
     size_t page = page_of(space, start);
     gc_cell_block *block = &space->blocks[page];
     block->size_class = (uint8_t)size_class;

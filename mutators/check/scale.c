@@ -171,6 +171,26 @@ static void resident_memory(trial *t) {
     require_resident_within(32 * MIB);
 }
 
+/* A few survivors keep all their pages resident, so those cannot be given to anything else. */
+static void scattered_pins(trial *t) {
+    if (SANITIZED) skip("a sanitizer holds memory of its own");
+    static const size_t sizes[] = {200, 2100};
+    gc_mutator *m = open_heap(t, "heap=32M");
+    ROOTS(m, r, 2);
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        size_t count = 0;
+        for (gc_ref obj; (obj = gc_alloc_pinned(m, 0, 1, sizes[i])); count++) {
+            gc_ref *list = &r[count % (4000 / sizes[i] + 1) == 0];
+            gc_init(m, obj, 0, *list);
+            *list = obj;
+        }
+        r[0] = NULL;
+        fill_heap(m, r, 100 * KIB, 32 * MIB);
+        r[0] = r[1] = NULL;
+    }
+    require_resident_within(32 * MIB);
+}
+
 /* A barrier's log may outgrow the heap only until the next safepoint (rule 7). */
 static void endless_stores(trial *t) {
     if (SANITIZED) skip("a sanitizer holds memory of its own");
@@ -242,6 +262,8 @@ const check_case scale_cases[] = {
     {"nearly-full", nearly_full, NEEDS_PRECISION | HEAVY, "mixed sizes, no room, several workers"},
     {"fragmentation", fragmentation, 0, "sparse survivors keep identity, hash and pin"},
     {"resident-memory", resident_memory, NEEDS_PRECISION | HEAVY, "heap bounds what is resident"},
+    {"scattered-pins", scattered_pins, NEEDS_PRECISION | HEAVY,
+     "the waste around pinned survivors counts against the heap"},
     {"endless-stores", endless_stores, NEEDS_PRECISION | HEAVY,
      "storing without allocating needs no more memory"},
     {"one-cpu", one_cpu_one_worker, HEAVY, "one processor gets one worker, and the log says so"},

@@ -1,66 +1,140 @@
 #include "runtime/memory/chunks.h"
 
-#include <malloc.h>
-#include <stdlib.h>
-
+#include "runtime/list.h"
 #include "runtime/poison.h"
 
-#define SMALLEST_RUN (16 * GC_KIB)
+#define LARGEST_CELL (16 * GC_KIB)
+enum { GRANULE = 16, CLASSES_PER_DOUBLING = 8, MOST_WASTED_SHARE = 8 };
 
-static size_t shed_freed_chunks(gc_idle_memory *idle, size_t bytes) {
-    gc_chunks *chunks = (gc_chunks *)idle;
-    (void)bytes;
-    size_t shed = chunks->freed_bytes;
-    if (shed < GC_MIB) return 0; /* not worth a walk of the C library's heap */
-    malloc_trim(0);
-    chunks->freed_bytes = 0;
-    return shed;
+typedef struct cell {
+    struct cell *next;
+} cell;
+
+/* Every page of a slab has `first_page`; the rest is kept with that page. */
+typedef struct gc_slab {
+    struct gc_slab *next, **link_to_this; /* among those of its class with room */
+    cell *freed;
+    uint32_t first_page; /* counted back from this one */
+    uint16_t in_use, cells;
+} slab;
+
+static size_t table_bytes(const gc_chunks *chunks) { return chunks->pages->count * sizeof(slab); }
+
+bool gc_chunks_init(gc_chunks *chunks, gc_pages *pages) {
+    *chunks = (gc_chunks){.pages = pages};
+    gc_brief_mutex_init(&chunks->lock);
+    chunks->slabs = gc_reserve(table_bytes(chunks), GC_PAGE);
+    return chunks->slabs != NULL;
 }
 
-void gc_chunks_init(gc_chunks *chunks, gc_budget *budget, gc_pages *pages) {
-    *chunks = (gc_chunks){.idle.shed = shed_freed_chunks, .pages = pages};
-    gc_budget_add_holder(budget, &chunks->idle);
+void gc_chunks_destroy(gc_chunks *chunks) {
+    gc_unreserve(chunks->slabs, table_bytes(chunks));
+    pthread_mutex_destroy(&chunks->lock);
+}
+
+/* ---- Sizes ---- */
+
+/* Cells near this size are 2 to this power granules apart. */
+static size_t spacing_of(size_t bytes) {
+    size_t granules = (bytes - 1) / GRANULE | CLASSES_PER_DOUBLING;
+    return (size_t)(__builtin_clzll(CLASSES_PER_DOUBLING) - __builtin_clzll(granules));
+}
+
+static slab **class_of(gc_chunks *chunks, size_t size) {
+    size_t spacing = spacing_of(size);
+    return &chunks->with_room[CLASSES_PER_DOUBLING * spacing + ((size - 1) / GRANULE >> spacing)];
 }
 
 size_t gc_chunk_cost(size_t bytes) {
-    const size_t malloc_header = 8, malloc_granule = 16;
-    return bytes >= SMALLEST_RUN ? gc_round_up(bytes, GC_PAGE)
-                                 : gc_round_up(bytes + malloc_header, malloc_granule);
+    return gc_round_up(bytes,
+                       bytes > LARGEST_CELL ? GC_PAGE : (size_t)GRANULE << spacing_of(bytes));
 }
 
-static void *take_small(gc_chunks *chunks, size_t bytes, size_t cost) {
-    void *chunk = calloc(1, bytes);
-    if (!chunk) return NULL;
-    gc_budget *budget = chunks->pages->budget;
-    pthread_mutex_lock(&budget->lock);
-    size_t reused = gc_min(cost, chunks->freed_bytes);
-    chunks->freed_bytes -= reused;
-    if (reused < cost) gc_budget_touch(budget, cost - reused);
-    pthread_mutex_unlock(&budget->lock);
-    return chunk;
+static size_t slab_bytes(size_t size) {
+    size_t bytes = gc_round_up(size, GC_PAGE);
+    while (bytes % size > bytes / MOST_WASTED_SHARE) bytes += GC_PAGE;
+    return bytes;
+}
+
+static size_t slab_cost(size_t bytes) { return bytes + bytes / GC_PAGE * sizeof(slab); }
+
+/* ---- Slabs, under the lock ---- */
+
+static slab *page_entry(gc_chunks *chunks, const void *address) {
+    return &chunks->slabs[(size_t)((const char *)address - chunks->pages->base) / GC_PAGE];
+}
+
+static char *start_of(gc_chunks *chunks, const slab *owner) {
+    return chunks->pages->base + (size_t)(owner - chunks->slabs) * GC_PAGE;
+}
+
+static bool add_slab(gc_chunks *chunks, size_t size) {
+    size_t bytes = slab_bytes(size);
+    char *start = gc_pages_buy(chunks->pages, bytes, GC_PAGE, slab_cost(bytes));
+    if (!start) return false;
+    slab *added = page_entry(chunks, start);
+    for (uint32_t page = 0; page < bytes / GC_PAGE; page++)
+        added[page] = (slab){.first_page = page, .cells = (uint16_t)(bytes / size)};
+    GC_LIST_PUSH(class_of(chunks, size), added);
+    return true;
+}
+
+/* With no freed cell, those in use are the first ones. */
+static void *take_cell(gc_chunks *chunks, size_t size) {
+    slab **with_room = class_of(chunks, size);
+    if (!*with_room && !add_slab(chunks, size)) return NULL;
+    slab *owner = *with_room;
+    void *taken = owner->freed;
+    if (taken) {
+        gc_unpoison(taken, size);
+        owner->freed = owner->freed->next;
+    } else {
+        taken = start_of(chunks, owner) + owner->in_use * size;
+    }
+    if (++owner->in_use == owner->cells) GC_LIST_REMOVE(owner);
+    return taken;
+}
+
+static void give_cell(gc_chunks *chunks, cell *given, size_t size) {
+    slab *owner = page_entry(chunks, given) - page_entry(chunks, given)->first_page;
+    if (owner->in_use == owner->cells) GC_LIST_PUSH(class_of(chunks, size), owner);
+    gc_unpoison(given, sizeof *given);
+    given->next = owner->freed;
+    owner->freed = given;
+    if (--owner->in_use) return;
+    GC_LIST_REMOVE(owner);
+    size_t bytes = slab_bytes(size);
+    gc_pages_give(chunks->pages, start_of(chunks, owner), bytes);
+    gc_refund(chunks->pages->budget, slab_cost(bytes));
+}
+
+/* ---- Chunks ---- */
+
+static void *take_run(gc_pages *pages, size_t size) {
+    if (!gc_charge(pages->budget, size)) return NULL;
+    void *run = gc_pages_take_zeroed(pages, size);
+    if (!run) gc_refund(pages->budget, size);
+    return run;
 }
 
 void *gc_chunk_take(gc_chunks *chunks, size_t bytes) {
-    size_t cost = gc_chunk_cost(bytes);
-    if (!gc_charge(chunks->pages->budget, cost)) return NULL;
-    void *chunk = bytes >= SMALLEST_RUN ? gc_pages_take_zeroed(chunks->pages, cost)
-                                        : take_small(chunks, bytes, cost);
-    if (!chunk) gc_refund(chunks->pages->budget, cost);
-    return chunk;
+    size_t size = gc_chunk_cost(bytes);
+    if (size > LARGEST_CELL) return take_run(chunks->pages, size);
+    pthread_mutex_lock(&chunks->lock);
+    void *chunk = take_cell(chunks, size);
+    pthread_mutex_unlock(&chunks->lock);
+    return chunk ? memset(chunk, 0, bytes) : NULL;
 }
 
 void gc_chunk_give(gc_chunks *chunks, void *chunk, size_t bytes, bool poison) {
-    gc_budget *budget = chunks->pages->budget;
-    size_t cost = gc_chunk_cost(bytes);
+    size_t size = gc_chunk_cost(bytes);
     if (poison) gc_poison(chunk, bytes);
-    if (bytes >= SMALLEST_RUN) {
-        gc_pages_give(chunks->pages, chunk, cost);
+    if (size > LARGEST_CELL) {
+        gc_pages_give(chunks->pages, chunk, size);
+        gc_refund(chunks->pages->budget, size);
     } else {
-        gc_unpoison(chunk, bytes); /* AddressSanitizer's own free takes over */
-        free(chunk);
-        pthread_mutex_lock(&budget->lock);
-        chunks->freed_bytes += cost;
-        pthread_mutex_unlock(&budget->lock);
+        pthread_mutex_lock(&chunks->lock);
+        give_cell(chunks, chunk, size);
+        pthread_mutex_unlock(&chunks->lock);
     }
-    gc_refund(budget, cost);
 }

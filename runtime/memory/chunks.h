@@ -1,19 +1,27 @@
 /* Memory of any size that is charged to the budget and never moves: what fixed memory, large
-   objects and pinned objects are made of. Big chunks are runs of pages; small ones, which would
-   waste most of a page, come from the C library. */
+   objects and pinned objects are made of.
+
+   A big chunk is a run of pages. Smaller ones share a slab: a few pages cut into cells of one size.
+   The whole slab is charged until its last cell is freed, because one survivor keeps it resident;
+   chunks from malloc would hide that waste from the budget. */
 #ifndef GC_CHUNKS_H
 #define GC_CHUNKS_H
 
 #include "runtime/memory/pages.h"
 
+enum { GC_SLAB_CLASSES = 64 };
+
 typedef struct {
-    gc_idle_memory idle;
     gc_pages *pages;
-    size_t freed_bytes; /* given to the C library, which keeps them resident */
+    struct gc_slab *slabs; /* by page */
+    pthread_mutex_t lock;  /* over the slabs; taken before the budget's */
+    struct gc_slab *with_room[GC_SLAB_CLASSES];
 } gc_chunks;
 
-void gc_chunks_init(gc_chunks *chunks, gc_budget *budget, gc_pages *pages);
-/* What a chunk of this size is charged. */
+bool gc_chunks_init(gc_chunks *chunks, gc_pages *pages);
+/* The chunks themselves go with the pages. */
+void gc_chunks_destroy(gc_chunks *chunks);
+/* The memory that a chunk of this size takes. */
 size_t gc_chunk_cost(size_t bytes);
 /* Zeroed and 16-aligned; NULL if the budget has no room. */
 void *gc_chunk_take(gc_chunks *chunks, size_t bytes);

@@ -114,6 +114,13 @@ void *gc_pages_take_zeroed(gc_pages *pages, size_t bytes) {
     return start ? memset(start, 0, used_bytes) : NULL;
 }
 
+void *gc_pages_buy(gc_pages *pages, size_t bytes, size_t alignment, size_t cost) {
+    if (!gc_charge(pages->budget, cost)) return NULL;
+    void *start = gc_pages_take(pages, bytes, alignment);
+    if (!start) gc_refund(pages->budget, cost);
+    return start;
+}
+
 void gc_pages_give(gc_pages *pages, void *start, size_t bytes) {
     size_t first = (size_t)((char *)start - pages->base) / GC_PAGE;
     pthread_mutex_lock(&pages->budget->lock);

@@ -1,8 +1,8 @@
 /* The page allocator: runs of pages from one stretch of address space, lowest first.
 
    Free pages are bits in a map, so neighbours coalesce by themselves. The stretch is several times
-   the heap's limit, so that fragmentation costs addresses and not memory. Nothing here charges the
-   budget, since a space knows best what a page costs with its side tables. */
+   the heap's limit, so that fragmentation costs addresses and not memory. A space says what to
+   charge the budget, since it knows best what a page costs with its side tables. */
 #ifndef GC_PAGES_H
 #define GC_PAGES_H
 
@@ -30,6 +30,8 @@ void gc_pages_destroy(gc_pages *pages);
 /* Not zeroed. `bytes` is a multiple of the page and `alignment` a power of two up to 2 MiB. */
 void *gc_pages_take(gc_pages *pages, size_t bytes, size_t alignment);
 void *gc_pages_take_zeroed(gc_pages *pages, size_t bytes);
+/* Charges `cost` and takes the pages, or does neither. */
+void *gc_pages_buy(gc_pages *pages, size_t bytes, size_t alignment, size_t cost);
 void gc_pages_give(gc_pages *pages, void *start, size_t bytes);
 
 /* For side tables, which are indexed by offset from `base`. */

@@ -5,13 +5,8 @@
 enum { WASTE_SHARE = 8 };
 
 char *gc_region_take_block(gc_region *region, gc_block_state state) {
-    gc_heap *heap = region->heap;
-    if (!gc_charge(&heap->budget, GC_BLOCK_COST)) return NULL;
-    char *start = gc_pages_take(&heap->pages, GC_BLOCK, GC_BLOCK);
-    if (!start) {
-        gc_refund(&heap->budget, GC_BLOCK_COST);
-        return NULL;
-    }
+    char *start = gc_pages_buy(&region->heap->pages, GC_BLOCK, GC_BLOCK, GC_BLOCK_COST);
+    if (!start) return NULL;
     size_t block = gc_region_offset(region, start) / GC_BLOCK;
     region->states[block] = state;
     region->blocks[block] = (gc_region_block){0};

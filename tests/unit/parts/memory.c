@@ -9,13 +9,14 @@
 static gc_heap *bare_heap(void **state, size_t size) {
     gc_heap *heap = *state = calloc(1, sizeof *heap);
     gc_budget_init(&heap->budget, size, size);
-    gc_chunks_init(&heap->chunks, &heap->budget, &heap->pages);
     assert_true(gc_pages_init(&heap->pages, &heap->budget));
+    assert_true(gc_chunks_init(&heap->chunks, &heap->pages));
     return heap;
 }
 
 static int free_bare_heap(void **state) {
     gc_heap *heap = *state;
+    gc_chunks_destroy(&heap->chunks);
     gc_pages_destroy(&heap->pages);
     gc_budget_destroy(&heap->budget);
     free(heap);
@@ -110,6 +111,27 @@ MEMORY_TEST(chunks_are_zeroed_again_and_refunded_in_full) {
         }
     }
     assert_null(gc_chunk_take(&heap->chunks, 4 * GC_MIB + 1));
+}
+
+MEMORY_TEST(chunks_of_mixed_sizes_never_overlap) {
+    struct {
+        unsigned char *start;
+        size_t bytes;
+    } held[256] = {0};
+    for (uint64_t turn = 0; turn < 10000 + LENGTH(held); turn++) {
+        uint64_t random = gc_scatter(turn) >> 20;
+        size_t own = (turn < 10000 ? random : turn) % LENGTH(held);
+        unsigned char *old = held[own].start;
+        if (old) {
+            assert_true(old[0] == own && !memcmp(old, old + 1, held[own].bytes - 1));
+            gc_chunk_give(&heap->chunks, old, held[own].bytes, true);
+        }
+        if (turn >= 10000) continue;
+        held[own].bytes = 1 + (random >> 8) % (20000 >> (random >> 32) % 8);
+        held[own].start = gc_chunk_take(&heap->chunks, held[own].bytes);
+        memset(held[own].start, (int)own, held[own].bytes);
+    }
+    assert_int_equal(heap->budget.charged, 0);
 }
 
 MEMORY_TEST(idle_memory_is_shed_when_another_space_needs_it) {
