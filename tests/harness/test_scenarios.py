@@ -118,6 +118,13 @@ def test_a_baseline_is_not_expected_to_find_garbage(play):
     assert done.returncode == 0 and "t.scenario:12: note:" in done.stdout
 
 
+def test_a_baseline_is_not_expected_to_revive_an_object(play):
+    text = "version 1\nnew a\nfinalize a resurrect\ndrop a\ncollect\nhash a\n"
+    assert play(text).returncode == 0
+    done = play(text, "nogc")
+    assert done.returncode == 4 and "does not promise to run finalizers" in done.stderr
+
+
 def test_it_may_end_while_threads_queue_for_locks(play):
     text = ("version 1; new a b; share a b; lock a; thread t; lock a; thread u; lock b; "
             "thread main; lock b")

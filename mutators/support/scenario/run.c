@@ -112,8 +112,12 @@ static void settle(scenario_run *run, gc_mutator *m) {
 static bool is_possible(scenario_run *run, const scenario_statement *s) {
     scenario_message why;
     if (model_allows(run->model, s, &why)) return true;
-    if (!run->observer.lenient) run_fail(run, "on this collector, %s", why.text);
-    return false;
+    if (run->observer.lenient) return false;
+    /* The scenario may count on a finalizer to revive an object, and it need never run. */
+    if (!GC_PRECISE && run->uses_finalizers)
+        run_stop(run, SCENARIO_UNSUPPORTED, "%s does not promise to run finalizers, and here %s",
+                 gc_collector_name(), why.text);
+    run_fail(run, "on this collector, %s", why.text);
 }
 
 /* False when the statement ends this thread. */
