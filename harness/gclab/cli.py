@@ -45,7 +45,8 @@ def make_parsers(names: Iterable[str]) -> tuple[Parser, dict[str, Parser]]:
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Imports only the command that is asked for: some need numpy, which is slow to load."""
     names = command_names()
-    argv = argv or ["--help"]
+    if not argv or argv[0] == "help":
+        argv = [*argv[1:2], "--help"]
     if argv[0] in names:
         names = [argv[0]]
     elif argv[0] == "--version":

@@ -38,7 +38,7 @@ def resolve(name_or_folder: str, base: Path = Path()) -> Collector:
     known = {collector.name: collector for collector in builtin()}
     if name_or_folder in known:
         return known[name_or_folder]
-    folder = (base / Path(name_or_folder).expanduser()).resolve()
+    folder = paths.typed(name_or_folder, base).resolve()
     if (folder / MARKER).is_file():
         _check_file_names(folder)
         return Collector(folder.name, folder)

@@ -26,3 +26,12 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> UsageError:
     nearest = max(valid, key=likeness, default=None)
     advice = "there are none to choose from" if nearest is None else f"did you mean {nearest!r}?"
     return UsageError(f"unknown {kind} {name!r}; {advice}")
+
+
+def check_version(place: object, stated: object, newest: int) -> None:
+    """Every version of a stored format up to the newest is read, and no other."""
+    if type(stated) is not int or stated < 1:
+        raise UsageError(f"{place}: {stated!r:.60} is not a format version")
+    if stated > newest:
+        raise UsageError(f"{place}: format version {stated} needs a newer gclab; this one reads "
+                         f"version {newest}")

@@ -1,10 +1,12 @@
-"""Writing files so that a kill, a full disk or a second process cannot leave half of one."""
+"""Reading files, and writing them so that no kill, full disk or rival leaves half of one."""
 
 import fcntl
+import gzip
 import hashlib
 import json
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,7 +45,7 @@ def write_json(path: Path, value: Json) -> None:
 
 
 def read_json(path: Path) -> Json:
-    return _parse_object(path.read_bytes(), str(path))
+    return _parse_object(read_bytes(path), str(path))
 
 
 def append_line(path: Path, value: Json) -> None:
@@ -62,17 +64,24 @@ def append_line(path: Path, value: Json) -> None:
         os.fsync(file.fileno())
 
 
-def read_lines(path: Path) -> list[Json]:
-    """The objects of a JSON-lines file, without a last line that was cut short."""
-    values = []
-    for number, line in enumerate(path.read_bytes().splitlines(keepends=True), 1):
+def read_lines(path: Path) -> Iterator[tuple[str, Json]]:
+    """Each object of a JSON-lines file after its file:line, but no last line that was cut short."""
+    for number, line in enumerate(read_bytes(path).splitlines(keepends=True), 1):
+        place = f"{path}:{number}"
         try:
             if line.strip():
-                values.append(_parse_object(line, f"{path}:{number}"))
+                yield place, _parse_object(line, place)
         except UsageError:
             if line.endswith(b"\n"):
                 raise
-    return values
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of an input file, which is gzipped if its name ends in .gz."""
+    try:
+        return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    except (OSError, EOFError, zlib.error) as error:
+        raise UsageError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def digest(path: Path) -> str:

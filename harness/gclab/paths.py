@@ -45,6 +45,11 @@ def scratch(name: str) -> Path:
     return folder
 
 
+def typed(text: str | Path, base: Path = Path()) -> Path:
+    """A path from a user, where ~ is a home folder if there is one, and otherwise a letter."""
+    return base / os.path.expanduser(text)
+
+
 def safe_name(path: Path) -> str:
     """A name unique to `path` that means nothing to make or a shell."""
     return re.sub(r"[^A-Za-z0-9_]", "_", path.stem)[:32] + "-" + _short_hash(path)

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from gclab import files
-from gclab.errors import UsageError
+from gclab import files, shapes
+from gclab.errors import UsageError, check_version
 from gclab.files import Json
 
 VERSION = 1
@@ -15,9 +15,10 @@ PROFILES = "profiles.jsonl"
 SESSIONS = "sessions.jsonl"
 RUNS = "runs.jsonl"
 LOGS = "logs"
-STATUSES = ("ok", "oom", "timeout", "crash", "wrong", "unsupported")
 # The fields that tell one configuration from another. Its runs differ only in their round.
 CONFIGURATION = ("workload", "collector", "mutators", "thread_model", "heap_bytes")
+_SHAPES = {RUNS: shapes.RUN, PROFILES: shapes.PROFILE, MINIMUM_HEAPS: shapes.MINIMUM_HEAP,
+           SESSIONS: shapes.SESSION}
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,11 @@ class Results:
     @property
     def warnings(self) -> list[str]:
         """What a reader of these figures should know, each said once."""
-        found = [warning for session in self.sessions for warning in session.get("warnings", [])]
+        found = [text for session in self.sessions for text in session.get("warnings") or []]
         if busy := sum(bool(run.get("busy")) for run in self.runs):
             found.append(f"the machine was busy with other work during {busy} of "
                          f"{len(self.runs)} runs")
-        if (planned := self.experiment.get("planned_runs", 0)) > len(self.runs):
+        if (planned := self.experiment["planned_runs"]) > len(self.runs):
             found.append(f"only {len(self.runs)} of {planned} runs have been made")
         return list(dict.fromkeys(found))
 
@@ -63,23 +64,23 @@ def read_experiment(folder: Path) -> Json:
     if not (folder / EXPERIMENT).is_file():
         raise UsageError(f"{folder} is not a results folder: it has no {EXPERIMENT}")
     experiment = files.read_json(folder / EXPERIMENT)
-    if experiment.get("version") != VERSION:
-        raise UsageError(f"{folder / EXPERIMENT}: format version {experiment.get('version')!r} "
-                         f"is not one that this gclab reads ({VERSION})")
-    return experiment
+    check_version(folder / EXPERIMENT, experiment.get("version"), VERSION)
+    return shapes.checked(experiment, shapes.EXPERIMENT, folder / EXPERIMENT)
 
 
 def _read_all(folder: Path, name: str) -> list[Json]:
-    """The lines of NAME.jsonl and of each shard's NAME-I-of-N.jsonl."""
-    shards = sorted(folder.glob(name.replace(".", "*.")))
-    return [line for path in shards for line in files.read_lines(path)]
+    """The lines of NAME.jsonl and of each shard's NAME-I-of-N.jsonl, gzipped or not."""
+    pattern = name.replace(".", "*.")
+    return [shapes.checked(record, _SHAPES[name], place)
+            for path in sorted([*folder.glob(pattern), *folder.glob(pattern + ".gz")])
+            for place, record in files.read_lines(path)]
 
 
 def _unique(runs: list[Json]) -> list[Json]:
     """Shards that overlap may each have made the same run."""
-    first: dict[object, Json] = {}
-    for number, run in enumerate(runs):
-        first.setdefault(run.get("id", number), run)
+    first: dict[str, Json] = {}
+    for run in runs:
+        first.setdefault(run["id"], run)
     return list(first.values())
 
 
@@ -87,10 +88,10 @@ def _mark_wrong_checksums(runs: list[Json]) -> None:
     """Each collector has a vote. With no clear majority nobody can be trusted."""
     groups = defaultdict(list)
     for run in runs:
-        if run.get("status") == "ok" and run.get("checksum") is not None:
-            groups[run.get("workload"), run.get("mutators")].append(run)
+        if run["status"] == "ok" and run.get("checksum") is not None:
+            groups[run["workload"], run["mutators"]].append(run)
     for group in groups.values():
-        ballots = {(run["checksum"], run.get("collector")) for run in group}
+        ballots = {(run["checksum"], run["collector"]) for run in group}
         votes = Counter(checksum for checksum, _ in ballots)
         uses = Counter(run["checksum"] for run in group)
         strength = {checksum: (votes[checksum], uses[checksum]) for checksum in votes}

@@ -1,3 +1,4 @@
+<<<<<<< Updated upstream
 """Checks that a results folder, which people merge and edit, has the shape that analysis reads.
 
 A shape is a type, a tuple of alternatives, a list of one shape for any number of items, a list of
@@ -12,12 +13,31 @@ from gclab.errors import UsageError
 ANY = "*"
 NUMBER = (int, float)
 FIGURE = (*NUMBER, NoneType)
+=======
+"""The shape of each record in a results folder, which people merge and edit.
+
+A shape is a type, a range of whole numbers, a set of texts, a tuple of alternatives, a list of one
+shape for any number of items, a list of several for exactly those, or a dict of fields in which ANY
+stands for every key. Fields that a shape does not name are ignored, so later releases may add some.
+"""
+
+import sys
+from types import NoneType
+
+from gclab.errors import UsageError
+from gclab.files import Json
+
+STATUSES = ("ok", "oom", "timeout", "crash", "wrong", "unsupported")
+ANY = "*"
+NUMBER = float  # finite, not negative, and whole or not
+>>>>>>> Stashed changes
 
 
 def _optional(shape: object) -> tuple[object, ...]:
     return shape, NoneType
 
 
+<<<<<<< Updated upstream
 HISTORY = ({"peak": int, "at": [int], "held": [int]}, {"peak": int, "low": [int], "high": [int]})
 EVENTS = {"pauses": _optional({"causes": _optional({ANY: [NUMBER] * 3})}),
           "phases": _optional({ANY: [NUMBER] * 2}), "counters": _optional({ANY: NUMBER}),
@@ -44,12 +64,51 @@ def check(found: results.Results) -> None:
             if (path := _misfit(record, shape)) is not None:
                 raise UsageError(f"{found.folder / file}: record {record.get('id', number)} has no "
                                  f"valid {'.'.join(map(str, path))}")
+=======
+def _all_optional(shape: object, *fields: str) -> Json:
+    return dict.fromkeys(fields, _optional(shape))
+
+
+_COUNT = range(sys.maxsize)
+_HISTORY = ({"peak": _COUNT, "at": [_COUNT], "held": [_COUNT]},
+            {"peak": _COUNT, "low": [_COUNT], "high": [_COUNT]})
+_EVENTS = {"pauses": _optional({"causes": _optional({ANY: [NUMBER] * 3})}),
+           "phases": _optional({ANY: [NUMBER] * 2}), "counters": _optional({ANY: NUMBER}),
+           "heap": _optional(_HISTORY), **_all_optional([NUMBER], "mmu", "bmu")}
+_OUTCOME: Json = {"workload": str, "status": set(STATUSES), "detail": _optional(str)}
+_PLACE: Json = {"collector": str, "mutators": range(1, sys.maxsize), "thread_model": str}
+_SETTINGS = _all_optional(dict, "options", "parameters")
+_NAMED = {"label": str, "name": str, **_SETTINGS}
+
+PROFILE = _OUTCOME | _SETTINGS | {"events": _optional(_EVENTS)} | _all_optional(
+    NUMBER, "heap_bytes", "heap_multiple", "wall_s", "cpu_s", "process_wall_s", "max_pause_s",
+    "collections", "allocated_bytes", "live_bytes", "peak_rss_bytes")
+RUN = PROFILE | _PLACE | {"id": str, "round": _COUNT} | _all_optional(str, "checksum", "log")
+MINIMUM_HEAP = _OUTCOME | _PLACE | {"bytes": _optional(NUMBER), "too_small": NUMBER}
+SESSION = {"warnings": _optional([str]), "machine": _optional({"cores": _optional(_COUNT)})}
+EXPERIMENT = {
+    "name": str, "planned_runs": _COUNT, "thread_models": _optional([str]),
+    "collectors": [_NAMED | {"description": {"style": _optional(_COUNT)}}],
+    "workloads": [_NAMED | {"benchmark": _optional(str)}],
+    "minima": _optional({ANY: {ANY: _optional(_COUNT)}})}
+
+
+def checked(record: Json, shape: Json, place: object) -> Json:
+    if (path := _misfit(record, shape)) is not None:
+        raise UsageError(f"{place}: the record has no valid {'.'.join(map(str, path))}")
+    return record
+>>>>>>> Stashed changes
 
 
 def _misfit(value: object, shape: object) -> list[object] | None:
     """The path to the first part of `value` that does not fit, or None if all of it does."""
+<<<<<<< Updated upstream
     if isinstance(shape, type):
         return None if isinstance(value, shape) else []
+=======
+    if not isinstance(shape, tuple | list | dict):
+        return None if _is_one(value, shape) else []
+>>>>>>> Stashed changes
     if isinstance(shape, tuple):
         misfits = [_misfit(value, each) for each in shape]
         return None if None in misfits else misfits[0]
@@ -65,3 +124,14 @@ def _misfit(value: object, shape: object) -> list[object] | None:
         if (path := _misfit(part, each)) is not None:
             return [key, *path]
     return None
+<<<<<<< Updated upstream
+=======
+
+
+def _is_one(value: object, shape: object) -> bool:
+    if shape is NUMBER:
+        return isinstance(value, int | float) and 0 <= value <= sys.maxsize
+    if isinstance(shape, range | set):
+        return isinstance(value, int if isinstance(shape, range) else str) and value in shape
+    return isinstance(shape, type) and isinstance(value, shape)
+>>>>>>> Stashed changes

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gclab.errors import UsageError, unknown
+from gclab.errors import UsageError, check_version, unknown
 
 LARGEST_FILE = 1 << 18
 _MOST_CANDIDATES = 50
@@ -26,7 +26,10 @@ class Node:
     value: Any
 
     def error(self, message: object) -> UsageError:
-        return UsageError(f"{self.path}:{self._line()}: {message}")
+        return UsageError(f"{self.place()}: {message}")
+
+    def place(self) -> str:
+        return f"{self.path}:{self._line()}"
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -133,9 +136,7 @@ def load(path: Path, keys: Iterable[str], version: int = 1) -> Node:
         place = line[1] if line else source.count("\n") + 1
         raise UsageError(f"{path}:{place}: not valid TOML: {error}") from None
     stated = top.get("version", 1)
-    if stated.integer(1, 999) != version:
-        raise stated.error(f"format version {stated.value!r} is not one that this gclab reads "
-                           f"({version})")
+    check_version(stated.place(), stated.value, version)
     top.table(["version", *keys])
     return top
 

@@ -90,7 +90,7 @@ class Catalogue:
 
     def resolve(self, name_or_file: str, base: Path = Path()) -> Workload:
         """A file of the user's, starting at `base`, wins over a shipped one of the same name."""
-        path = base / Path(name_or_file).expanduser()
+        path = paths.typed(name_or_file, base)
         is_file_name = path.suffix.lower() in (*KIND_OF_SUFFIX, ".workload")
         if is_file_name and path.is_file():
             return self._from_file(path)

@@ -11,6 +11,7 @@ from eventlogs import MS, LogWriter
 from gclab.analysis import eventlog, latency
 from gclab.analysis.summary import WINDOWS_NS, stopped_time, summarise
 from gclab.analysis.utilisation import Pauses
+from gclab.errors import UsageError
 
 
 def integers(*values):
@@ -153,7 +154,7 @@ def test_a_log_cut_anywhere_is_read_or_refused_clearly(tmp_path):
     for length in range(0, len(whole), 3):
         (tmp_path / "log").write_bytes(whole[:length])
         if length < header:
-            with pytest.raises(eventlog.BadLog, match="log: "):
+            with pytest.raises(UsageError, match="log: "):
                 summarise(tmp_path / "log")
         else:
             summary = summarise(tmp_path / "log")
@@ -167,5 +168,5 @@ def test_compressed_and_future_logs(tmp_path):
     assert summarise(tmp_path / "log.gz")["events"]["requests"]["count"] == 2000
     data[8] = 2
     (tmp_path / "log").write_bytes(data)
-    with pytest.raises(eventlog.BadLog, match="version 2"):
+    with pytest.raises(UsageError, match="version 2"):
         summarise(tmp_path / "log")

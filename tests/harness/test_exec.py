@@ -159,6 +159,16 @@ def test_bad_input_gets_one_line_and_status_2(gclab, arguments, expected):
     assert expected in done.stderr and done.stderr.count("\n") == 1
 
 
+def test_a_tilde_that_is_no_home_folder_is_part_of_the_name(gclab, tmp_path):
+    (tmp_path / "~$copy.scm").write_text("(display 3)")
+    assert gclab("exec", "copying", "~$copy.scm", cwd=tmp_path).stdout == "3"
+    assert "unknown collector" in gclab("exec", "~$copy", "gcbench", status=2).stderr
+
+
+def test_help_is_also_a_command(gclab):
+    assert gclab("help", "exec").stdout == gclab("exec", "--help").stdout
+
+
 def test_version_manual_and_completion_follow_the_parser(gclab, root):
     assert gclab("--version").stdout == f"gclab {(root / 'VERSION').read_text()}"
     page = subprocess.run(["man", "--warnings", "-l", "-"], input=gclab("manual").stdout,

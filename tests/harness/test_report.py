@@ -176,6 +176,17 @@ def test_unusual_folders(gclab, tmp_path, options, says):
     assert Page(folder).says(says)
 
 
+def test_a_workload_that_never_pauses_gets_no_panel_of_pauses(gclab, tmp_path):
+    def change(run):
+        if run["workload"] == "idle":
+            run["max_pause_s"] = 0
+
+    folder = make_folder(tmp_path / "r", {"a": 1}, ["idle", "trees"], rounds=2, change=change)
+    gclab("report", folder)
+    assert drawn_text(folder / "plots" / "mmu.svg") & {"idle", "trees"} == {"trees"}
+    assert not Page(folder).says("relative to")
+
+
 def test_one_collector_compares_variants_of_a_workload(gclab, tmp_path):
     def change(run):
         mutex = run["workload"] == "locks/mutex"
@@ -197,16 +208,6 @@ def test_further_mutator_counts_in_one_heap_and_runs_that_test_nothing(gclab, tm
     assert "2 of the 4 configurations at 2× the minimum heap never finished a" in printed
     assert "2 of the 4 configurations at 2× the minimum heap ran in under 50 ms" in printed
     assert set(plotted(folder, "overhead", "wall time: b")) == {2, 3}
-
-
-def test_damaged_and_empty_folders(gclab, tmp_path):
-    folder = make_folder(tmp_path / "r", {"a": 1}, change=lambda run: run.pop("mutators"))
-    assert "has no valid mutators" in gclab("report", folder, status=2).stderr
-    write_lines(folder / "runs.jsonl", [{**run, "mutators": 1, "events": {"phases": {"mark": [1]}}}
-                                        for run in results.load(folder).runs])
-    assert "0-0 has no valid events.phases.mark" in gclab("report", folder, status=2).stderr
-    write_lines(folder / "runs.jsonl", [])
-    assert "holds no runs" in gclab("report", folder, status=2).stderr
 
 
 def test_every_contender_looks_different_and_keeps_its_look(tmp_path):

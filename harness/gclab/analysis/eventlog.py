@@ -1,9 +1,7 @@
 """Reads the binary event log that docs/event-log.md specifies."""
 
-import gzip
 import json
 import struct
-import zlib
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -11,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gclab.errors import UsageError
+from gclab import files
+from gclab.errors import UsageError, check_version
 
 MAGIC = b"GCLABEVT"
 VERSION = 1
@@ -36,10 +35,6 @@ class Kind(IntEnum):
     FAILED_ALLOCATION = 9
     COUNTER = 10
     END = 11
-
-
-class BadLog(UsageError):
-    """The file is not an event log that this version can read."""
 
 
 @dataclass(frozen=True)
@@ -75,21 +70,17 @@ class EventLog:
 
 
 def read(path: Path) -> EventLog:
-    try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadLog(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    data = files.read_bytes(path)
     if len(data) < HEADER.size or not data.startswith(MAGIC):
-        raise BadLog(f"{path}: not an event log")
+        raise UsageError(f"{path}: not an event log")
     _, version, length = HEADER.unpack_from(data)
-    if version != VERSION:
-        raise BadLog(f"{path}: event log version {version}; this gclab reads version {VERSION}")
+    check_version(path, version, VERSION)
     body = HEADER.size + length
     try:
         header = json.loads(data[HEADER.size:body])
         collector, options = str(header["collector"]), dict(header["options"])
     except (ValueError, KeyError, TypeError) as error:
-        raise BadLog(f"{path}: the event log's header is damaged") from error
+        raise UsageError(f"{path}: the event log's header is damaged") from error
 
     records = np.frombuffer(data, RECORD, (len(data) - body) // RECORD.itemsize, body)
     kinds = np.ascontiguousarray(records["kind"])

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gclab.analysis import shapes, stats
+from gclab.analysis import stats
 from gclab.analysis.metrics import Metric, Reader, dig
 from gclab.analysis.stats import Estimate, Sample
 from gclab.errors import UsageError
@@ -74,7 +74,6 @@ class Cell:
 
 class Study:
     def __init__(self, results: Results):
-        shapes.check(results)
         self.results = results
         experiment = results.experiment
         self.collectors = {each["label"]: each for each in experiment["collectors"]}

@@ -20,7 +20,7 @@ PER_MILLE = 1000
 
 
 def summarise(log_path: Path | str) -> Json:
-    """The figures of one run. Raises BadLog if the file is missing or is no event log."""
+    """The figures of one run. Raises UsageError if the file is missing or is no event log."""
     log = eventlog.read(Path(log_path))
     pauses, end = log[Kind.PAUSE], log[Kind.END]
     figures = {

@@ -57,9 +57,10 @@ def _choose(folder: Path, wanted: Json) -> Json:
         if all(run.get(name) != value for run in runs):
             raise unknown("run" if name == "id" else name, str(value),
                           (str(run.get(name)) for run in runs))
-    kept = [run for run in runs if run.get("log") and wanted.items() <= run.items()]
+    kept = [run for run in runs if wanted.items() <= run.items()
+            and run.get("log") and (folder / run["log"]).is_file()]
     if not kept:
-        raise UsageError(f"{folder} kept no log of such a run; `logs = \"all\"` in an experiment "
+        raise UsageError(f"{folder} holds no log of such a run; `logs = \"all\"` in an experiment "
                          "keeps every one")
     if len(kept) > 1:
         lines = [f"  --run {run['id']}: {_describe(run)}" for run in kept[:MOST_LISTED]]
@@ -71,5 +72,5 @@ def _choose(folder: Path, wanted: Json) -> Json:
 
 def _describe(run: Json) -> str:
     heap = text.amount(run["heap_bytes"], Unit.BYTES) if run.get("heap_bytes") else "growing"
-    return text.plain(f"{run.get('workload')} on {run.get('collector')}, mutators "
-                      f"{run.get('mutators')}, heap {heap}, {run.get('status')}")
+    return text.plain(f"{run['workload']} on {run['collector']}, mutators {run['mutators']}, "
+                      f"heap {heap}, {run['status']}")

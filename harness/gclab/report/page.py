@@ -8,7 +8,7 @@ import jinja2
 from gclab.analysis import metrics
 from gclab.analysis.overhead import LowerBound
 from gclab.analysis.study import FAULTS
-from gclab.report import resources, responsiveness, tables, text, throughput
+from gclab.report import provenance, resources, responsiveness, tables, text, throughput
 from gclab.report.cautions import warnings_about
 from gclab.report.charts import Charts
 from gclab.report.figure import Figure
@@ -39,14 +39,15 @@ def sections(charts: Charts, bounds: list[LowerBound]) -> list[Section]:
 
     locks: list[Figure | Table] = [*resources.locks(charts), tables.variants(study)]
     opening: list[Figure | Table] = [tables.answer(study), tables.overall(study)]
+    ratios = [tables.relative_time(study)]
     if len(study.contenders) == 1:
         # With no collectors to rank, the question is about the workloads.
-        opening, locks = [*locks, tables.alone(study)], []
+        opening, locks, ratios = [*locks, tables.alone(study)], [], []
     everything = [
         Section("The answer", opening),
         Section("Time",
-                [*throughput.time(charts, metrics.WALL), tables.relative_time(study),
-                 *throughput.scaling(charts), *throughput.lower_bound(charts, bounds)],
+                [*throughput.time(charts, metrics.WALL), *ratios, *throughput.scaling(charts),
+                 *throughput.lower_bound(charts, bounds)],
                 [*throughput.time(charts, metrics.CPU), *map(tables.overhead, bounds),
                  *means(metrics.WALL, metrics.CPU, *metrics.HARDWARE)]),
         Section("Pauses",
@@ -63,7 +64,7 @@ def sections(charts: Charts, bounds: list[LowerBound]) -> list[Section]:
         Section("Locks", locks),
         Section("Workloads", [tables.workloads(study)], [*resources.sizes(charts)]),
         Section("Failures", [tables.failures(study, *FAULTS, "oom", "unsupported")]),
-        Section("Provenance", [tables.provenance(study), *tables.participants(study)]),
+        Section("Provenance", [provenance.machine(study), *provenance.participants(study)]),
     ]
     shown = [Section(each.title, _worth_showing(each.items), _worth_showing(each.details))
              for each in everything]

@@ -26,6 +26,15 @@ def _percentiles(charts: Charts, case: Case, label: str, ranks: Sequence[float],
         lambda cell: points_of(dict(enumerate(map(cell.mean, at_ranks))), log=True), only)
 
 
+def _pausing(charts: Charts) -> list[Case]:
+    """The cases in which some collector paused, or failed, which a panel must show."""
+    def is_eventful(cell: Cell) -> bool:
+        return bool(cell.failures) or any(cell.sample(metrics.MAX_PAUSE.read).values())
+
+    return [case for case in charts.cases
+            if any(is_eventful(charts.study.cell(case, each)) for each in charts.collecting)]
+
+
 def pauses(charts: Charts) -> Iterator[Figure]:
     at_ranks = [metrics.pause_at(rank) for rank in PAUSE_RANKS]
     yield Figure("pauses", "Pause distribution",
@@ -33,7 +42,7 @@ def pauses(charts: Charts) -> Iterator[Figure]:
                  f"stalls included, {charts.at_focus}. Lower is better, but many short pauses can "
                  "hurt as much as one long one: see utilisation. No pauses, no line.",
                  [_percentiles(charts, case, "pause", PAUSE_RANKS, at_ranks, charts.collecting)
-                  for case in charts.cases], charts.legend(only=charts.collecting))
+                  for case in _pausing(charts)], charts.legend(only=charts.collecting))
 
 
 def utilisation(charts: Charts, kind: str) -> Iterator[Figure]:
@@ -52,7 +61,7 @@ def utilisation(charts: Charts, kind: str) -> Iterator[Figure]:
     share = Axis("utilisation", Unit.SHARE, limits=(-0.02, 1.03),
                  ticks={quarter / 4: f"{25 * quarter}%" for quarter in range(5)})
     panels = [charts.at_one_heap(case, Axis("window", Unit.SECONDS, log=True), share, Shape.CURVE,
-                                 curve, charts.collecting) for case in charts.cases]
+                                 curve, charts.collecting) for case in _pausing(charts)]
     title, windows = {"mmu": ("Minimum mutator utilisation (MMU)", "of that length"),
                       "bmu": ("Bounded mutator utilisation (BMU)", "of that length or more")}[kind]
     yield Figure(kind, title,

@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from gclab import results
+from gclab import shapes
 from gclab.analysis import metrics
 from gclab.analysis.overhead import LowerBound
 from gclab.analysis.stats import Estimate
@@ -26,7 +26,7 @@ def write(study: Study, bounds: list[LowerBound], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         out = csv.writer(file)
         out.writerow(["workload", "mutators", "collector", "thread_model", "heap_multiple",
-                      "heap_bytes", "minimum_heap_bytes", "status", *results.STATUSES,
+                      "heap_bytes", "minimum_heap_bytes", "status", *shapes.STATUSES,
                       *(name + end for name in estimates for end in ("", "_low", "_high"))])
         for (case, contender, heap), cell in study.shown.items():
             first = cell.runs[0]
@@ -37,7 +37,7 @@ def write(study: Study, bounds: list[LowerBound], path: Path) -> None:
                 _inert(case.workload), case.mutators, *map(_inert, contender),
                 first.get("heap_multiple"), first.get("heap_bytes"),
                 study.minimum_heaps(case).get(contender, {}).get("bytes"), _inert(cell.status),
-                *(sum(run["status"] == status for run in cell.runs) for status in results.STATUSES),
+                *(sum(run["status"] == status for run in cell.runs) for status in shapes.STATUSES),
                 *(number for figure in figures for number in _numbers(figure))])
 
 

@@ -1,13 +1,13 @@
 """The report's tables, as text that the page and the terminal each set in their own way."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import combinations
 
 from gclab.analysis import metrics, stats, verdicts
 from gclab.analysis.character import characterise, witness
-from gclab.analysis.metrics import Metric, Unit, dig
+from gclab.analysis.metrics import Metric, Unit
 from gclab.analysis.overhead import LowerBound
 from gclab.analysis.stats import Estimate
 from gclab.analysis.study import Case, Cell, Contender, Study
@@ -279,50 +279,3 @@ def failures(study: Study, *statuses: str) -> Table:
                       Entry("; ".join(titles), "" if index else " | ".join(said))]
                      for index, (heaps, titles) in enumerate(by_heaps.items())]
     return Table("", "", _head("collector", "outcome", "heaps", "workloads"), rows, prose=True)
-
-
-def provenance(study: Study) -> Table:
-    results = study.results
-
-    def distinct(*path: str) -> list[object]:
-        found = [dig(session, *path) for session in results.sessions]
-        return [each for index, each in enumerate(found) if each and each not in found[:index]]
-
-    facts: dict[str, Sequence[object]] = {
-        "command": [" ".join(each) for each in distinct("command") if isinstance(each, list)],
-        "started": distinct("started"),
-        **{name: distinct("machine", key) for name, key in (
-            ("host", "host"), ("processor", "cpu"), ("cores", "cores"), ("governor", "governor"),
-            ("system", "system"), ("kernel", "kernel"))},
-        "memory": [text.amount(each, Unit.BYTES) for each in distinct("machine", "memory_bytes")
-                   if isinstance(each, int)],
-        **{name: distinct(name) for name in ("compiler", "flags", "commit", "gclab")},
-        **{name: [results.experiment[key]] for name, key in (
-            ("rounds", "repetitions"), ("order's seed", "seed"), ("time-out, s", "timeout_s"))
-           if key in results.experiment},
-        "hardware counters": ["recorded" if any(run.get("hardware") for run in results.runs)
-                              else "not given by this kernel"],
-    }
-    return Table("Machine and build", "", [], [[Entry(name), Entry("; ".join(map(str, values)))]
-                                               for name, values in facts.items() if values], True)
-
-
-def _settings(values: Mapping[str, object]) -> str:
-    return ", ".join(f"{key}={each}" for key, each in values.items())
-
-
-def participants(study: Study) -> list[Table]:
-    def in_effect(contender: Contender) -> str:
-        runs = (run for case in study.cases for run in study.cell(case, contender).good)
-        options = next(runs, study.collectors[contender.collector]).get("options") or {}
-        return _settings({key: each for key, each in options.items()
-                          if key not in ("heap", "initial-heap", "events")})
-
-    collectors = [[Entry(who=[each]),
-                   Entry(dig(study.collectors, each.collector, "description", "summary") or "",
-                         in_effect(each))] for each in study.contenders]
-    programs = [[Entry(label),
-                 Entry(workload.get("summary") or "", _settings(study.parameters(label)))]
-                for label, workload in study.workloads.items() if study.cases_of(label)]
-    return [Table("Collectors, with the options in effect", "", [], collectors, prose=True),
-            Table("Workloads, with their parameters", "", [], programs, prose=True)]

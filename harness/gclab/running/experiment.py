@@ -172,7 +172,7 @@ def _expand(listing: Node, keys: Iterable[str],
 def _matcher(names: Callable[[], Iterable[str]], base: Path) -> Callable[[str], list[str]]:
     """A pattern with a slash matches files; one without, the names that gclab lists."""
     def matches(pattern: str) -> list[str]:
-        path = Path(pattern).expanduser()
+        path = paths.typed(pattern)
         if (base / path).exists():
             return [pattern]
         if "/" not in pattern:
@@ -262,7 +262,7 @@ def _with_details(workload: Workload, table: Node) -> Workload:
     with table.get("args").blamed():
         workload = workload.with_arguments(words)
     if "input" in table.value:
-        path = table.path.parent / Path(table.get("input").text()).expanduser()
+        path = paths.typed(table.get("input").text(), table.path.parent)
         if not path.is_file():
             raise table.get("input").error(f"{path}: no such file")
         workload = replace(workload, input=path.absolute())

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
-from gclab import files, process, results
+from gclab import files, process, shapes
 from gclab.analysis.summary import summarise
 from gclab.errors import UsageError
 from gclab.files import Json
@@ -118,7 +118,7 @@ def _verdict(job: Job, ending: process.Ending, result: Json, summary: Json,
     if ending.timed_out:
         return "timeout", f"still running after {job.timeout_s:g} s"
     claimed = result.get("status")
-    if claimed in results.STATUSES and claimed != "ok":
+    if claimed in shapes.STATUSES and claimed != "ok":
         return claimed, result.get("detail") or complaint
     if ending.code == 0 and (claimed or job.workload.kind == "c"):
         return "ok", ""

@@ -42,7 +42,7 @@ class Search:
         self._trouble: list[Json] = []
         self.too_small = 0
         self.trials = 0
-        for trial in files.read_lines(cache) if cache.exists() else []:
+        for _, trial in files.read_lines(cache) if cache.exists() else []:
             self._learn(trial)
 
     @staticmethod
