@@ -13,14 +13,4 @@ void gc_view_large_space(gc_view *view, const gc_large_space *space);
 void gc_view_blocks(gc_view *view, gc_block_space *space, gc_view_note *note);
 void gc_view_worklist(gc_view *view, const gc_worklist *list);
 
-typedef struct {
-    const char *start;
-    size_t lines, line_size;
-    bool (*is_marked)(const void *marks, size_t line);
-    const void *marks;
-} gc_lined_block;
-
-/* Its named objects, in the row that has been begun, and then a row of its lines. */
-void gc_view_lined_block(gc_view *view, const gc_lined_block *block);
-
 #endif

@@ -14,7 +14,7 @@ static void view_nursery(gc_view *view, gc_region *region) {
         else
             others++;
     }
-    if (others) gc_view_cell(view, GC_VIEW_USED, gc_view_size(view, others * GC_BLOCK), NULL);
+    if (others) gc_view_cell(view, GC_VIEW_USED, gc_view_size(view, others * GC_BLOCK), "other");
 }
 
 static void view_entries(gc_view *view, const remembered_set *set) {
@@ -34,6 +34,6 @@ void gc_show_memory(gc_view *view, gc_heap *heap) {
     view_entries(view, &state->remembered);
     for (size_t i = 0; (thread = gc_view_thread(view, i)); i++)
         view_entries(view, &((generational_thread *)gc_local(&thread->mutator))->remembered);
-    gc_view_region(view, &state->region, "old block");
+    gc_view_region(view, &state->region, "old block", false); /* promotion marks no lines */
 }
 #endif

@@ -3,6 +3,6 @@
 #include "spaces/region/view.h"
 
 void gc_show_memory(gc_view *view, gc_heap *heap) {
-    gc_view_region(view, gc_global(heap), "block");
+    gc_view_region(view, gc_global(heap), "block", true);
 }
 #endif

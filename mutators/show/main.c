@@ -13,6 +13,7 @@
 enum { TRIES_FOR_QUEUE = 5000 };
 
 static gc_recorder *_Atomic recorder;
+static bool statement_queues; /* for a lock */
 
 gc_recorder *gc_active_recorder(void) { return recorder; }
 
@@ -109,16 +110,20 @@ static void before(void *out, scenario_run *run, const scenario_statement *s) {
         json_string(out, ",\"b\":", script->objects[s->values[0]].name);
     if (s->verb == VERB_SAY) json_string(out, ",\"text\":", s->word);
     end_line(out);
+    int owner = model->objects[s->object].owner;
+    statement_queues = s->verb == VERB_LOCK && owner != NOBODY && owner != model->thread;
     /* The thread's memory is gone before the statement is over. */
     if (s->verb == VERB_END) gc_recorder_name_thread(recorder, script->threads[model->thread], 0);
 }
 
 static void after(void *out, scenario_run *run, const scenario_statement *s) {
     const scenario_model *model = scenario_model_of(run);
-    bool queues = s->verb == VERB_LOCK && model->objects[s->object].waiter != NOBODY;
-    for (int i = 0; queues && i < TRIES_FOR_QUEUE && !gc_recorder_ends_with(recorder, "queued");
-         i++)
+    (void)s;
+    for (int i = 0;
+         statement_queues && i < TRIES_FOR_QUEUE && !gc_recorder_ends_with(recorder, "queued"); i++)
         usleep(100);
+    /* This stops the world, and so waits until the thread that had the turn has gone to sleep. */
+    gc_get_stats(scenario_mutator(run, model->thread));
     write_graph(out, model);
     record_state(run);
 }

@@ -107,7 +107,7 @@ static void add_gap(gc_view *view, const char *start, const char *end) {
         return add_gap(view, limit, end);
     }
     if (start < end)
-        gc_view_cell(view, GC_VIEW_USED, gc_view_size(view, (size_t)(end - start)), NULL);
+        gc_view_cell(view, GC_VIEW_USED, gc_view_size(view, (size_t)(end - start)), "other");
 }
 
 void gc_view_span(gc_view *view, const void *start, const void *end, gc_view_note *note) {

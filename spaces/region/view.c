@@ -1,10 +1,33 @@
 #include "spaces/region/view.h"
 
-static bool line_is_marked(const void *lines, size_t line) {
-    return ((const uint8_t *)lines)[line];
+static void view_objects(gc_view *view, const char *start) {
+    const char *at = start;
+    for (gc_ref obj; (obj = gc_view_first(view, at, start + GC_BLOCK)); at = (char *)obj + 1)
+        gc_view_object(view, obj,
+                       gc_view_format(view, "line %zu", (size_t)((char *)obj - start) / GC_LINE));
 }
 
-void gc_view_region(gc_view *view, gc_region *region, const char *kind_of_block) {
+static bool is_bare(gc_view *view, const char *line) {
+    return !gc_view_name(view, line) && !gc_view_first(view, line, line + GC_LINE);
+}
+
+/* Lines that are alike and hold no named object share a cell. */
+static void view_lines(gc_view *view, const char *start, const uint8_t *marks) {
+    gc_view_row(view, "its %zu lines of %zu B", GC_BLOCK_LINES, GC_LINE);
+    for (size_t first = 0, end; first < GC_BLOCK_LINES; first = end) {
+        bool bare = is_bare(view, start + first * GC_LINE);
+        end = first + 1;
+        while (bare && end < GC_BLOCK_LINES && marks[end] == marks[first] &&
+               is_bare(view, start + end * GC_LINE))
+            end++;
+        gc_view_cell(view, marks[first] ? GC_VIEW_MARKED : GC_VIEW_FREE,
+                     end == first + 1 ? gc_view_format(view, "%zu", first)
+                                      : gc_view_format(view, "%zu–%zu", first, end - 1),
+                     marks[first] ? "marked" : "clear");
+    }
+}
+
+void gc_view_region(gc_view *view, gc_region *region, const char *kind_of_block, bool with_lines) {
     size_t others = 0;
     for (size_t block = 0; block < region->block_count; block++) {
         const char *start = gc_region_block_start(region, block);
@@ -16,8 +39,8 @@ void gc_view_region(gc_view *view, gc_region *region, const char *kind_of_block)
         }
         gc_view_row(view, "%s %zu%s", kind_of_block, block,
                     state == GC_BLOCK_SPARSE ? ": sparse, so it is being emptied" : "");
-        gc_view_lined_block(view, &(gc_lined_block){start, GC_BLOCK_LINES, GC_LINE, line_is_marked,
-                                                    &region->lines[block * GC_BLOCK_LINES]});
+        view_objects(view, start);
+        if (with_lines) view_lines(view, start, &region->lines[block * GC_BLOCK_LINES]);
     }
     if (others) gc_view_text(view, "%ss with no named object: %zu", kind_of_block, others);
     gc_view_large_space(view, &region->large);

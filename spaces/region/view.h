@@ -6,6 +6,6 @@
 #include "spaces/view.h"
 
 /* The blocks that hold a named object and are not young; then the large objects. */
-void gc_view_region(gc_view *view, gc_region *region, const char *kind_of_block);
+void gc_view_region(gc_view *view, gc_region *region, const char *kind_of_block, bool with_lines);
 
 #endif

@@ -137,7 +137,7 @@ def tall(panel: Panel, deck: Deck) -> Arrangement:
     top, foot = _HEAD + _CAPTION, _HEAD + _CAPTION + _TALL_PICTURES
     return Arrangement(svg.WIDTH, foot + _CODE, {
         "head": "translate(0,0)", "caption": f"translate(0,{_HEAD})",
-        "picture": _fit(panel.picture, 0, top, (svg.WIDTH, _TALL_PICTURES - for_memory)),
+        "picture": _fit(panel.picture, 0, top, (svg.WIDTH, _TALL_PICTURES - for_memory - 12)),
         "memory": _fit(panel.memory, 0, foot - for_memory, (svg.WIDTH, for_memory - 6), (0, 0)),
         "code": f"translate(0,{foot})"})
 

@@ -77,8 +77,8 @@ def _merged(each: Map, most: int) -> tuple[Shares, Shares, int]:
 def _sentence(each: Map, index: int) -> str:
     sample, shares = each.samples[index], each.reachable[index]
     blocks = int(np.count_nonzero(shares))
-    start = (f"{units.format_size(sample['allocated'])} allocated, "
-             f"{sample['collections']} collections so far.")
+    start = (f"{units.format_size(sample['allocated'])} allocated; "
+             f"collections so far: {sample['collections']}.")
     if not blocks:
         return f"{start} Nothing is reachable."
     return (f"{start} The {units.format_size(shares.sum() * each.block_bytes)} that are reachable "
@@ -117,11 +117,14 @@ def _history(each: Map) -> str:
                 shapes.append(svg.rect(left + index * column, top + at * band, column,
                                        length * band, (_FRESH, *_SHADES)[level - 1]))
             at += length
+        if index and each.samples[index]["collections"] > each.samples[index - 1]["collections"]:
+            shapes.append(svg.rect(left + index * column - 1, top + height, 3, 9, svg.INK))
     span = units.format_size(each.reachable.shape[1] * each.block_bytes)
     total = units.format_size(each.samples[-1]["allocated"])
     return (svg.tag("g", "".join(shapes), shape_rendering="crispEdges")
             + svg.rect(left, top, width, height, "none", stroke=svg.FAINT)
-            + svg.text(left + width / 2, top + height + 28, f"allocation, from 0 to {total} →", 20,
+            + svg.text(left + width / 2, top + height + 32,
+                       f"allocation, from 0 to {total} → (ticks: collections)", 20,
                        text_anchor="middle")
             + svg.text(0, 0, f"← the {span} ever used, by address", 20, text_anchor="middle",
                        transform=f"translate({left - 16},{top + height / 2}) rotate(-90)"))
@@ -146,7 +149,7 @@ def _grid(reachable: Shares, fresh: Shares) -> Iterator[str]:
 def _legend() -> Iterator[str]:
     for row, (colours, words) in enumerate((
             (_SHADES, "reachable: up to a quarter of the block, a half, three quarters, all"),
-            ((_FRESH,), "allocated since the last collection (outlined)"))):
+            ((_FRESH,), "allocated since the last collection, and garbage already"))):
         for column, colour in enumerate(colours):
             yield svg.rect(6 + 24 * column, 14 + 38 * row, 24, 24, colour, stroke=svg.INK)
         yield svg.text(114, 33 + 38 * row, words, 20)

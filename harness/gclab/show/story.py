@@ -107,7 +107,7 @@ class _Teller:
         first, alive = len(self.story.steps), self._living()
         self._now = replace(self._now, line=line)
         self._asides, self._aside_source, self._reported = [], None, set()
-        for kind, run in groupby(events, lambda event: event["event"]):
+        for kind, run in groupby(events, lambda event: str(event["event"])):
             self._tell_run(kind, list(run), statements)
         if self.story.failure:
             self._add("failed", f"The run fails here: {self.story.failure}")

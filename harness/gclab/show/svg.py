@@ -14,18 +14,18 @@ _LETTER = 0.61  # of the font's size; rather more than the average
 LOOKS = MappingProxyType({
     "white": (PAPER, INK, INK, "none"),
     "grey": ("#b4bac2", INK, INK, "none"),
-    "black": (INK, PAPER, INK, "none"),
+    "black": (INK, PAPER, "#7a828c", "none"),
     "dead": (PAPER, ALARM, ALARM, "7 4"),
     "freed": (PAPER, "#868e98", RULE, "2 4"),
     "lost": (ALARM, PAPER, ALARM, "none"),
     "old": ("#f1f3f5", FAINT, FAINT, "7 4"),
     "free": ("#eef8f1", "#1d6b3c", "#1d6b3c", "2 4"),
     "used": ("#e9e4d8", INK, FAINT, "none"),
-    "marked": (ROOT, PAPER, ROOT, "none"),
+    "marked": (ROOT, PAPER, "#8fbfe0", "none"),
 })
 
 
-def tag(name: str, content: str = "", **attributes: object) -> str:
+def tag(name: str, content: str = "", /, **attributes: object) -> str:
     """`content` is markup. In an attribute's name, _ stands for -."""
     def written(value: object) -> str:
         return f"{round(value, 3):g}" if isinstance(value, float) else escape(str(value))
@@ -67,11 +67,11 @@ def labelled_box(x: float, y: float, width: float, height: float, look: str, lab
                  corner: int) -> str:
     fill, ink, outline, dashes = LOOKS[look]
     middle = x + width / 2
-    struck = {"text_decoration": "line-through"} if look in ("dead", "freed", "lost") else {}
+    decoration = "line-through" if look in ("dead", "freed", "lost") else "none"
     return (rect(x, y, width, height, fill, rx=corner, stroke=outline, stroke_width=2,
                  stroke_dasharray=dashes)
             + text(middle, y + height / 2 + (-1 if note else 7), label, 20, ink,
-                   text_anchor="middle", font_weight="bold", **struck)
+                   text_anchor="middle", font_weight="bold", text_decoration=decoration)
             + (text(middle, y + height / 2 + 18, note, 15, ink, text_anchor="middle")
                if note else ""))
 

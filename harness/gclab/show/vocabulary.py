@@ -1,8 +1,8 @@
 """What each event of GC_SHOW_STEP means: its sentence, and what it does to the picture.
 
 A sentence may use {a} and {b} (objects), {n} (the second operand as a number), {slot} (the index of
-the slot that an operand points at), {thread}, {freed} (a sentence on the dead in a range), and {why},
-which says how the trace came to {a}.
+the slot that an operand points at), {thread}, {freed} (a sentence on the dead in a range), and
+{why}, which says how the trace came to {a}.
 """
 
 from dataclasses import dataclass
