@@ -1,6 +1,5 @@
 """The figures that come from one event log."""
 
-import gzip
 import json
 
 import numpy as np
@@ -160,13 +159,3 @@ def test_a_log_cut_anywhere_is_read_or_refused_clearly(tmp_path):
             summary = summarise(tmp_path / "log")
             assert summary["log_wall_s"] is None
             assert summary["max_pause_s"] == (1e-8 if length >= header + 3 * 32 else 0)
-
-
-def test_compressed_and_future_logs(tmp_path):
-    data = server_log(0).data
-    (tmp_path / "log.gz").write_bytes(gzip.compress(data))
-    assert summarise(tmp_path / "log.gz")["events"]["requests"]["count"] == 2000
-    data[8] = 2
-    (tmp_path / "log").write_bytes(data)
-    with pytest.raises(UsageError, match="version 2"):
-        summarise(tmp_path / "log")

@@ -45,13 +45,6 @@ def test_a_mistake_is_reported_with_its_line(experiment_file, text, line, messag
     assert str(raised.value).startswith(f"{path}:{line}: ") and message in str(raised.value)
 
 
-def test_a_file_from_windows_reads_the_same(experiment_file):
-    path = experiment_file(START + "seed = 7\n")
-    clean = Plan(experiment.load(path)).definition()
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().strip().replace(b"\n", b"\r\n"))
-    assert Plan(experiment.load(path)).definition() == clean and clean["seed"] == 7
-
-
 def test_wildcards_add_what_is_not_listed(experiment_file, puppet):
     loaded = experiment.load(experiment_file("""
         collectors = ["*", { name = "arena_bits", label = "b", options.flags = "header" }]

@@ -78,7 +78,7 @@ def test_a_mistake_gets_its_line_and_cause(play, lines, cause):
 
 
 @pytest.mark.parametrize("text, cause", [
-    ("", "empty"), ("new a", "version 1"), ("version 2", "version 1, not 2")])
+    ("", "empty"), ("new a", "version 1"), ("version 0", "not a format version")])
 def test_the_version_is_required(play, text, cause):
     done = play(text)
     assert done.returncode == 2 and cause in done.stderr

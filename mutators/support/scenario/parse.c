@@ -401,9 +401,11 @@ static bool parse_version(parser *p) {
     words_accept(&p->w, "=");
     size_t version;
     if (!words_take_number(&p->w, "the version", MAX_COUNT, &version)) return false;
-    if (version != SCENARIO_VERSION)
-        return scenario_refuse(p->error, "this gclab reads scenarios of version %d, not %zu",
-                               SCENARIO_VERSION, version);
+    if (!version) return scenario_refuse(p->error, "0 is not a format version");
+    if (version > SCENARIO_VERSION)
+        return scenario_refuse(p->error,
+                               "format version %zu needs a newer gclab; this one reads version %d",
+                               version, SCENARIO_VERSION);
     return p->script->versioned = words_end(&p->w);
 }
 
