@@ -7,7 +7,6 @@
 static void view_cells(gc_view *view, cell *first) {
     for (cell *block = first; block; block = block->next) {
         gc_ref obj = object_in(block);
-        if (obj == gc_view_focus(view)) gc_view_pointer(view, "here");
         gc_view_object(view, obj, is_marked(obj) ? "mark 1" : "mark 0");
     }
 }

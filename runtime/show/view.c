@@ -6,6 +6,7 @@
 #pragma weak gc_show_memory
 
 #define REGION_REACH (128 * GC_KIB)
+enum { MOST_PADDING = 16 }; /* a gap this small gets no cell */
 
 struct gc_view {
     gc_recorder *recorder;
@@ -106,7 +107,7 @@ static void add_gap(gc_view *view, const char *start, const char *end) {
                      gc_view_format(view, "%s's buffer", gc_view_thread_name(view, thread)));
         return add_gap(view, limit, end);
     }
-    if (start < end)
+    if (end - start > MOST_PADDING)
         gc_view_cell(view, GC_VIEW_USED, gc_view_size(view, (size_t)(end - start)), "other");
 }
 

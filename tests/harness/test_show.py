@@ -144,3 +144,11 @@ def test_bad_input_is_explained(gclab, tmp_path, arguments, message):
         "version 1\nnew " + " ".join(f"o{number}" for number in range(151)))
     assert message in gclab("show", *arguments, "-c", "copying", status=2, cwd=tmp_path).stderr
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_header_bits_are_shown_until_a_hook_explains_them():
+    events = recording.record(build.program(collectors.resolve("marksweep"), "show", "show"),
+                              SHIPPED["02-mark-sweep"], {}, 120)
+    assert order(story.tell("hooks", events), "bits") == ""
+    bare = [event for event in events if event["event"] not in ("marked", "unmarked", "freed")]
+    assert order(story.tell("none", bare), "bits") == "abced"

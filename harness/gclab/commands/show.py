@@ -135,7 +135,8 @@ def _write(args: argparse.Namespace, slides: deck.Deck) -> None:
     output = args.output or Path(Path(slides.title).stem + ".html")
     last = len(slides.moments) - 1
     if output.suffix.lower() != ".svg":
-        content = page.render(slides, args.quiz, len(args.collector) or _SHOWN_UNLESS_CHOSEN)
+        start = exercise.posed_at(slides) if args.random else 0
+        content = page.render(slides, args.quiz, len(args.collector) or _SHOWN_UNLESS_CHOSEN, start)
     elif (args.step or 0) > last:
         raise UsageError(f"there is no step {args.step}: the last is {last}")
     else:

@@ -4,6 +4,7 @@ import random
 import string
 from collections.abc import Iterator, Sequence
 
+from gclab.show.deck import Deck
 from gclab.show.story import Story
 
 LEAST_OBJECTS, MOST_OBJECTS = 6, len(string.ascii_lowercase)
@@ -46,6 +47,12 @@ def scenario(seed: int, count: int) -> str:
         "# The answer",
         f"expect dead {' '.join(sorted(dead))}",
         f"expect alive {' '.join(sorted(alive))}", ""])
+
+
+def posed_at(deck: Deck) -> int:
+    """The moment at which the graph is whole and the question is put."""
+    return max((moment for moment, (line, _) in enumerate(deck.moments)
+                if 0 < line <= deck.listing.index("collect")), default=0)
 
 
 def orders(stories: Sequence[Story]) -> Iterator[str]:

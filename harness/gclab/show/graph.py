@@ -3,6 +3,7 @@ moves between steps."""
 
 import math
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -28,8 +29,13 @@ class Layout:
 
 
 def _links(objects: Json) -> Iterator[tuple[str, str, str]]:
+    """Tail, head and label. Slots are numbered where their order matters."""
     for name, each in objects.items():
-        yield from ((name, target, "slot") for _, target in each["links"])
+        slots = defaultdict(list)
+        for slot, target in each["links"]:
+            slots[target].append(str(slot))
+        yield from ((name, target, ",".join(numbers[:3]) if len(each["links"]) > 1 else "")
+                    for target, numbers in slots.items())
         yield from ((name, each[kind], kind) for kind in ("key", "value") if kind in each)
 
 
@@ -43,8 +49,8 @@ def lay_out(stories: Sequence[Story]) -> Layout:
     threads = {thread for objects in graphs for each in objects.values()
                for thread in each["holders"]}
     candidates = [_run_dot(names, links, settings, len(threads) > 1)
-                  for settings in ("rankdir=LR; nodesep=0.6; ranksep=0.55",
-                                   "rankdir=LR; nodesep=0.6; ranksep=0.55; pack=22",
+                  for settings in ("rankdir=LR; nodesep=0.6; ranksep=0.7",
+                                   "rankdir=LR; nodesep=0.6; ranksep=0.7; pack=22",
                                    "rankdir=TB; nodesep=0.45; ranksep=0.7")]
     return min(candidates, key=lambda each: max(each.width, each.height * _USUAL_SHAPE))
 
@@ -87,13 +93,13 @@ def _run_dot(names: Sequence[str], links: Sequence[tuple[str, str]], settings: s
 def draw(layout: Layout, step: Step) -> list[str]:
     status = step.status
     objects = {name: each for name, each in step.objects.items() if name in status}
-    return [*(_link(layout.curves[tail, head], kind, status[tail], status[head],
+    return [*(_link(layout.curves[tail, head], label, status[tail], status[head],
                     step.edge == (tail, head))
-              for tail, head, kind in _links(objects) if status[tail] != "freed"),
+              for tail, head, label in _links(objects) if status[tail] != "freed"),
             *(_object(layout, name, step) for name in objects)]
 
 
-def _link(curve: Sequence[Point], kind: str, tail: str, head: str, in_focus: bool) -> str:
+def _link(curve: Sequence[Point], label: str, tail: str, head: str, in_focus: bool) -> str:
     dangles = head == "lost" and tail in COLOURS
     colour = (svg.ACCENT if in_focus else svg.ALARM if dangles
               else svg.INK if tail in COLOURS else svg.RULE)
@@ -102,12 +108,19 @@ def _link(curve: Sequence[Point], kind: str, tail: str, head: str, in_focus: boo
     points = [f"{x:.1f},{y:.1f}" for x, y in curve]
     line = svg.tag("path", d=f"M{points[0]}C{' '.join(points[1:])}", fill="none", stroke=colour,
                    stroke_width=5 if in_focus or dangles else 2.2,
-                   stroke_dasharray="none" if kind == "slot" else "3 5")
+                   stroke_dasharray="3 5" if label.isalpha() else "none")
     tip = svg.tag("path", d="M2,0L-13,-7L-13,7Z", fill=colour,
                   transform=f"translate({x:.1f},{y:.1f}) rotate({angle:.0f})")
-    middle_x, middle_y = ((curve[0][i] + curve[-1][i]) / 2 for i in (0, 1))
-    label = svg.text(middle_x, middle_y - 8, kind, 14, svg.FAINT, text_anchor="middle")
-    return line + tip + ("" if kind == "slot" else label)
+    return line + tip + (_label(curve, label) if label else "")
+
+
+def _label(curve: Sequence[Point], label: str) -> str:
+    """On the curve's first piece, a third of the way along."""
+    x, y = (sum(weight * point[axis] for weight, point in zip((8, 12, 6, 1), curve)) / 27
+            for axis in (0, 1))
+    width = svg.text_width(label, 13) + 6
+    return (svg.rect(x - width / 2, y - 8, width, 16, svg.PAPER, rx=6)
+            + svg.text(x, y + 5, label, 13, svg.FAINT, text_anchor="middle"))
 
 
 def _object(layout: Layout, name: str, step: Step) -> str:

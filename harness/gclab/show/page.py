@@ -9,9 +9,9 @@ from gclab.show import svg
 from gclab.show.deck import Deck
 
 
-def render(deck: Deck, quiz: bool, shown: int) -> str:
-    """`shown` panels are visible at first. Most shapes recur, so each is stored once."""
-    shapes: dict[str, int] = {}
+def render(deck: Deck, quiz: bool, shown: int, start: int) -> str:
+    """It opens at the moment `start`, with `shown` panels visible."""
+    shapes: dict[str, int] = {}  # most recur, so each is stored once
     panels = [{
         "name": panel.name,
         "wide": asdict(decks.wide(panel)),
@@ -27,4 +27,5 @@ def render(deck: Deck, quiz: bool, shown: int) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("viewer.html.j2").render(
         deck=deck, shown=shown, quiz=quiz,
-        data={"panels": panels, "shapes": list(shapes), "moments": deck.moments, "font": svg.SANS})
+        data={"panels": panels, "shapes": list(shapes), "moments": deck.moments, "start": start,
+              "font": svg.SANS})

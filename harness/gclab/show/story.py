@@ -86,11 +86,19 @@ def timeline(stories: Sequence[Story]) -> list[tuple[int, list[int]]]:
     return moments
 
 
+def _superseded(events: Sequence[Json]) -> set[str]:
+    """The runtime's guesses that this collector's own hooks tell better."""
+    kinds = {event["event"] for event in events} - {"slots", "bits"}
+    hooks = [EVENTS[kind] for kind in kinds if kind in EVENTS]
+    told = {"slots": any(hook.scans for hook in hooks),
+            "bits": any(hook.sets_bits for hook in hooks)}
+    return {guess for guess in told if told[guess]}
+
+
 class _Teller:
     def __init__(self, collector: str, events: Sequence[Json]) -> None:
         self.story = Story(collector)
-        self._has_hooks = any(EVENTS[event["event"]].scans and not EVENTS[event["event"]].guessed
-                              for event in events if event["event"] in EVENTS)
+        self._superseded = _superseded(events)
         self._now = Step(0, "start", "The heap is empty.", {}, {}, [])
         self._status: dict[str, str] = {}
         self._addresses: dict[str, int] = {}
@@ -191,7 +199,7 @@ class _Teller:
         kind = self._kind_of(event)
         meaning = EVENTS.get(kind, Meaning(kind.replace("_", " ") + (": {a}." if "a" in event
                                                                      else ".")))
-        if meaning.guessed and self._has_hooks:
+        if event["event"] in self._superseded:
             return
         if "{b}" in meaning.sentence and "b" not in event:
             return

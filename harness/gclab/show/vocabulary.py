@@ -18,7 +18,7 @@ class Meaning:
     leads: bool = False  # the hook stands before the line that it describes, not after
     of_program: bool = False  # told with the program's statement, not as a step of its own
     of_white: bool = False  # nothing happens unless {a} is white
-    guessed: bool = False  # only for a collector that has no hooks of its own for tracing
+    sets_bits: bool = False  # it explains gc_set_bits, which then makes no steps of its own
 
 
 EVENTS = MappingProxyType({
@@ -28,22 +28,21 @@ EVENTS = MappingProxyType({
     "dead": Meaning("Tracing is over, and it never reached {a}: garbage."),
     "copied": Meaning("{why}, so {a} is copied and turns grey. Its old header now holds the "
                       "address of the copy.", "grey", "copied"),
-    "bits": Meaning("{why}, and the collector's bits in its header become {n}.", "grey", "marked",
-                    guessed=True),
-    "bits_cleared": Meaning("The collector's bits in the header of {a} are cleared.", "white",
-                            guessed=True),
-    "slots": Meaning("The collector visits the slots of {a}.", asks="scanned", scans=True,
-                     guessed=True),
+    "bits": Meaning("{why}, and the collector's bits in its header become {n}.", "grey", "marked"),
+    "bits_cleared": Meaning("The collector's bits in the header of {a} are cleared.", "white"),
+    "slots": Meaning("The collector visits the slots of {a}.", asks="scanned", scans=True),
 
     # Tracing
     "marked": Meaning("{why}, which is still white, so it is marked: grey, until its own slots "
-                      "have been scanned.", "grey", "marked"),
+                      "have been scanned.", "grey", "marked",
+                      sets_bits=True),
     "marked_in_place": Meaning("{why}, which cannot be moved, so it is marked where it is.", "grey",
                                "marked"),
     "scanning": Meaning("{a} comes off the work list, and its slots are scanned.", asks="scanned",
                         scans=True, leads=True),
     "unmarked": Meaning("The sweep finds {a} marked, so it stays. Its mark is cleared for next "
-                        "time.", "white"),
+                        "time.", "white",
+                        sets_bits=True),
     "freed": Meaning("Nothing keeps {a} alive, so its memory is freed.", "freed", "freed"),
     "released": Meaning("No survivor is left in that space, so it is freed in one piece, with no "
                         "visit to any dead object.{freed}"),
@@ -56,7 +55,8 @@ EVENTS = MappingProxyType({
     "forwarded": Meaning("{why}, which has been copied already, so the slot just takes the "
                          "address from its old header."),
     "planned": Meaning("{a} is given its new place, {n} bytes from the start: just after the "
-                       "survivors before it."),
+                       "survivors before it.",
+                       sets_bits=True),
     "threaded": Meaning("Slot {slot} of {b} names {a}, which is going to move, so the slot joins "
                         "the list that starts in the header of {a}."),
     "updated": Meaning("Slot {slot} of {a} comes off the list of {b}, and is given the address "
@@ -72,7 +72,8 @@ EVENTS = MappingProxyType({
     "logged_value": Meaning("The log says that slot {slot} of {a} used to name {b}.", leads=True),
     "old_root": Meaning("{a} was counted for a root at the last collection, and that count has "
                         "run out.", leads=True),
-    "incremented": Meaning("{why}, so its count rises to {n}.", asks="incremented"),
+    "incremented": Meaning("{why}, so its count rises to {n}.", asks="incremented",
+                           sets_bits=True),
     "decremented": Meaning("The count of {a} falls to {n}.", asks="decremented"),
     "zero_count": Meaning("The count of {a} falls to 0, so it is dead.", "dead", "decremented"),
     "passing_on": Meaning("The count of {a} has just left zero, so its own slots are counted now.",
@@ -86,11 +87,14 @@ EVENTS = MappingProxyType({
 
     # Packed flags
     "flagged_live": Meaning("{why}, so GET_ARENA finds its nibble and sets live. The object itself "
-                            "is not touched.", "grey", "marked", of_white=True),
+                            "is not touched.", "grey", "marked", of_white=True,
+                            sets_bits=True),
     "flagged_leaf": Meaning("{why}, a leaf, so setting live in its nibble is all the work that it "
-                            "needs: it is black at once.", "black", "marked", of_white=True),
+                            "needs: it is black at once.", "black", "marked", of_white=True,
+                            sets_bits=True),
     "swept_word": Meaning("One word of flags sweeps sixteen objects: live is cleared, and "
-                          "on_free_list is set where live was not.{freed}"),
+                          "on_free_list is set where live was not.{freed}",
+                          sets_bits=True),
     "abandoned": Meaning("Every object that needs early collection is alive, so the lazy run "
                          "stops, clears its marks and frees nothing."),
 
@@ -100,7 +104,8 @@ EVENTS = MappingProxyType({
     "shaded": Meaning("The store is about to overwrite a reference to {a}, which is white. The "
                       "barrier greys it first, so it cannot be lost.", "grey", "greyed"),
     "swept_block": Meaning("One block is swept by its colours alone: black cells survive, and "
-                           "white ones turn free.{freed}"),
+                           "white ones turn free.{freed}",
+                           sets_bits=True),
 
     # Lines, blocks and generations
     "evacuated": Meaning("{why}, which lies in a block that is being emptied, so it is copied "

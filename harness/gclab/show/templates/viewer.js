@@ -174,5 +174,5 @@ document.onkeydown = (event) => {
   event.preventDefault();
   action();
 };
-window.onhashchange = () => go(parseInt(location.hash.slice(1), 10) || 0);
+window.onhashchange = () => go(location.hash ? parseInt(location.hash.slice(1), 10) || 0 : deck.start);
 window.onhashchange();
