@@ -151,7 +151,8 @@ def _write(args: argparse.Namespace, slides: deck.Deck) -> None:
 
 
 def _print(lines: Iterable[str]) -> None:
-    print(*lines, sep="\n")
+    text = "\n".join(lines).encode(sys.stdout.encoding, "replace")  # views draw with arrows
+    print(text.decode(sys.stdout.encoding))
 
 
 def _status(stories: Sequence[story.Story]) -> int:
