@@ -93,7 +93,7 @@ typedef struct {
     void (*step)(gc_mutator *m); /* gc_step; the default is a GC_MINOR collection */
     /* `obj` was read from an ephemeron or taken out of a persistent root, unseen by any barrier. */
     void (*shade)(gc_mutator *m, gc_ref obj);
-    void (*publish)(gc_mutator *m); /* at every publishing call */
+    void (*publish)(gc_mutator *m); /* at a publishing call, if the thread has `unpublished` */
     const char *const *phases;      /* what `phase` may answer besides "idle"; ends with NULL */
     const char *(*phase)(gc_heap *heap);
     gc_colour (*colour)(gc_heap *heap, gc_ref obj);

@@ -122,7 +122,7 @@ void gc_tenure(gc_mutator *m, gc_ref *refs, size_t count) {
 
 void gc_publish(gc_mutator *m) {
     gc_safepoint(m);
-    if (gc_collector.publish) gc_collector.publish(m);
+    if (gc_thread_of(m)->unpublished) gc_collector.publish(m);
 }
 
 /* ---- The thread that stops them ---- */

@@ -56,11 +56,6 @@ void gc_otf_minor(gc_mutator *m) {
         gc_otf_release_nursery(m);
 }
 
-/* This is all that publishing costs a thread from whose nursery nothing has escaped. */
-void gc_otf_publish(gc_mutator *m) {
-    if (thread_of(m)->remembered_total) gc_otf_minor(m);
-}
-
 void gc_otf_tenure(gc_mutator *m, const gc_ref *refs, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (gc_is_object(refs[i]) && gc_otf_in_nursery(&thread_of(m)->barrier, refs[i]))

@@ -24,7 +24,7 @@ static bool is_own_young(const otf_thread *thread, gc_ref value) {
 }
 
 static void note_remembered(gc_mutator *m, size_t slots) {
-    size_t *total = &thread_of(m)->remembered_total;
+    size_t *total = &gc_thread_of(m)->unpublished;
     if (*total < MOST_REMEMBERED && *total + slots >= MOST_REMEMBERED)
         gc_signal(m, GC_SIGNAL_COLLECT);
     *total += slots;

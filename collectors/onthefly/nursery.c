@@ -67,8 +67,8 @@ static void forward_remembered(gc_mutator *m, minor *work) {
     }
     for (size_t i = 0; i < thread->remembered_objects.count; i++)
         gc_visit_slots(thread->remembered_objects.items[i], forward, work);
-    thread->remembered_slots.count = thread->remembered_objects.count = thread->remembered_total =
-        0;
+    thread->remembered_slots.count = thread->remembered_objects.count = 0;
+    gc_thread_of(m)->unpublished = 0;
 }
 
 static gc_ref survivor(gc_ref obj, void *context) {

@@ -26,7 +26,6 @@ typedef struct {
        have initialised with them. */
     GC_VECTOR(gc_ref *) remembered_slots;
     GC_VECTOR(gc_ref) remembered_objects;
-    size_t remembered_total; /* slots in both */
 
     size_t wanted_nursery;
     unsigned wasted_minors; /* in a row */
@@ -127,7 +126,6 @@ void gc_otf_release_nursery(gc_mutator *m);
 gc_ref gc_otf_allocate(gc_mutator *m, const gc_request *request);
 /* A minor collection that is a pause of its own. */
 void gc_otf_minor(gc_mutator *m);
-void gc_otf_publish(gc_mutator *m);
 void gc_otf_tenure(gc_mutator *m, const gc_ref *refs, size_t count);
 void gc_otf_flush(gc_mutator *m);
 

@@ -158,7 +158,7 @@ __attribute__((noinline)) static gc_status exit_slowly(gc_mutator *m, gc_ref obj
     gc_thread *self = gc_thread_of(m);
     gc_lock_record *own = held_record(self, gc_state(obj));
     if (!own) return GC_NOT_OWNER;
-    if (gc_collector.publish) gc_publish(m);
+    if (self->unpublished) gc_publish(m);
     if (own->recursion) {
         own->recursion--;
         return GC_OK;
@@ -171,12 +171,13 @@ __attribute__((noinline)) static gc_status exit_slowly(gc_mutator *m, gc_ref obj
 
 /* Guessing the record and the header saves reading a word that was just swapped, which is slow. */
 gc_status gc_monitor_exit(gc_mutator *m, gc_ref obj) {
-    gc_lock_record *own = gc_thread_of(m)->locks.newest;
-    if (GC_UNLIKELY(!own || own->object != obj || own->recursion || gc_collector.publish))
+    gc_thread *self = gc_thread_of(m);
+    gc_lock_record *own = self->locks.newest;
+    if (GC_UNLIKELY(!own || own->object != obj || own->recursion || self->unpublished))
         return exit_slowly(m, obj);
     uint32_t state = own->locked_state;
     if (GC_UNLIKELY(!swap_state(obj, &state, own->first_waiter))) return exit_slowly(m, obj);
-    return_record(gc_thread_of(m), own);
+    return_record(self, own);
     return GC_OK;
 }
 
