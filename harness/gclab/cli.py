@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from gclab import commands, paths
-from gclab.errors import Failure, UsageError, unknown
+from gclab.errors import Failure, UsageError, say, unknown
 
 
 class Parser(argparse.ArgumentParser):
@@ -86,5 +86,5 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"gclab: {message}", file=sys.stderr)
+    say(message)
     return status

@@ -1,6 +1,7 @@
-"""Errors that end a command with a message instead of a traceback."""
+"""Messages to the user, and the errors that end a command with one instead of a traceback."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
@@ -14,6 +15,10 @@ class UsageError(Failure):
     """Bad input: exit status 2."""
 
     status = 2
+
+
+def say(message: str) -> None:
+    print(f"gclab: {message}", file=sys.stderr)
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> UsageError:
@@ -31,7 +36,7 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> UsageError:
 def check_version(place: object, stated: object, newest: int) -> None:
     """Every version of a stored format up to the newest is read, and no other."""
     if type(stated) is not int or stated < 1:
-        raise UsageError(f"{place}: {stated!r:.60} is not a format version")
+        raise UsageError(f"{place}: a format version is a whole number from 1, not {stated!r:.60}")
     if stated > newest:
         raise UsageError(f"{place}: format version {stated} needs a newer gclab; this one reads "
                          f"version {newest}")

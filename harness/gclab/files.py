@@ -7,7 +7,7 @@ import json
 import os
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,16 @@ from typing import Any
 from gclab.errors import UsageError
 
 Json = dict[str, Any]
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """What lies at `path` in nested objects and lists, or None."""
+    try:
+        for step in path:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    return value
 
 
 @contextmanager
@@ -42,6 +52,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: Json) -> None:
     with replacing(path) as partial:
         partial.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+
+
+def write_lines(path: Path, values: Iterable[Json]) -> None:
+    with replacing(path) as partial:
+        partial.write_text("".join(json.dumps(each) + "\n" for each in values), encoding="utf-8")
 
 
 def read_json(path: Path) -> Json:

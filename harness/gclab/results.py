@@ -17,8 +17,8 @@ RUNS = "runs.jsonl"
 LOGS = "logs"
 # The fields that tell one configuration from another. Its runs differ only in their round.
 CONFIGURATION = ("workload", "collector", "mutators", "thread_model", "heap_bytes")
-_SHAPES = {RUNS: shapes.RUN, PROFILES: shapes.PROFILE, MINIMUM_HEAPS: shapes.MINIMUM_HEAP,
-           SESSIONS: shapes.SESSION}
+_SHAPES: Json = {RUNS: shapes.RUN, PROFILES: shapes.PROFILE, MINIMUM_HEAPS: shapes.MINIMUM_HEAP,
+                 SESSIONS: shapes.SESSION}
 
 
 @dataclass(frozen=True)

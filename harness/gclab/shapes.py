@@ -40,7 +40,8 @@ PROFILE = _OUTCOME | _SETTINGS | {"events": _optional(_EVENTS)} | _all_optional(
     "collections", "allocated_bytes", "live_bytes", "peak_rss_bytes")
 RUN = PROFILE | _PLACE | {"id": str, "round": _COUNT} | _all_optional(str, "checksum", "log")
 MINIMUM_HEAP = _OUTCOME | _PLACE | {"bytes": _optional(NUMBER), "too_small": NUMBER}
-SESSION = {"warnings": _optional([str]), "machine": _optional({"cores": _optional(_COUNT)})}
+SESSION = {"machine": _optional({"cores": _optional(_COUNT)}),
+           **_all_optional([str], "command", "warnings")}
 EXPERIMENT = {
     "name": str, "planned_runs": _COUNT, "thread_models": _optional([str]),
     "collectors": [_NAMED | {"description": {"style": _optional(_COUNT)}}],

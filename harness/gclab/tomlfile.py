@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gclab.errors import UsageError, check_version, unknown
+from gclab.files import dig
 
 LARGEST_FILE = 1 << 18
 _MOST_CANDIDATES = 50
@@ -100,10 +101,10 @@ class Node:
         document = tomllib.loads(self.source)
         for length in range(len(self.route), 0, -1):
             route = self.route[:length]
-            value = _follow(document, route)
+            value = dig(document, *route)
             if isinstance(route[-1], int) and isinstance(value, dict) and value:
                 route = (*route, next(iter(value)))
-                value = _follow(document, route)
+                value = dig(document, *route)
             word = route[-1] if isinstance(route[-1], str) else value
             if value is None or not isinstance(word, str):
                 continue
@@ -111,7 +112,7 @@ class Node:
                                           _MOST_CANDIDATES):
                 before, after = self.source[:match.end()], self.source[match.end():]
                 try:
-                    changed = _follow(tomllib.loads(before + "_" + after), route)
+                    changed = dig(tomllib.loads(before + "_" + after), *route)
                 except tomllib.TOMLDecodeError:
                     continue
                 if changed is None or (isinstance(route[-1], int) and changed != value):
@@ -139,12 +140,3 @@ def load(path: Path, keys: Iterable[str], version: int = 1) -> Node:
     check_version(stated.place(), stated.value, version)
     top.table(["version", *keys])
     return top
-
-
-def _follow(value: Any, route: Iterable[str | int]) -> Any:
-    try:
-        for step in route:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
-    return value

@@ -7,6 +7,7 @@ from itertools import product
 
 from eventlogs import MS, LogWriter
 from gclab.analysis.summary import summarise
+from gclab.files import write_lines
 
 MIB = 2**20
 
@@ -23,10 +24,6 @@ def events(path, pause_ms, requests):
             log.request(start + length + index * MS, MS // (1 + index))
     log.counter(0, "lock-pools", 2).counter(0, "size-32", 900).counter(0, "size-128", 100)
     return summarise(log.end(1000 * MS, 1000 * MS, 60 * MIB).save(path))
-
-
-def write_lines(path, records):
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
 def make_folder(folder, collectors, workloads=("trees",), *, heaps=(3,), mutators=(1,),

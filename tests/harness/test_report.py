@@ -11,9 +11,10 @@ from xml.etree import ElementTree
 import pytest
 
 from eventlogs import LogWriter
-from folders import make_folder, write_lines
+from folders import make_folder
 from gclab import results
 from gclab.analysis.study import Study
+from gclab.files import write_lines
 from gclab.report import styles
 
 HOSTILE = ['a"; system("x") <b>=1', "'`touch x`' @x %s_1^2\\", "=1+1", "two\nsystem('touch x')"]
@@ -176,15 +177,16 @@ def test_unusual_folders(gclab, tmp_path, options, says):
     assert Page(folder).says(says)
 
 
-def test_a_workload_that_never_pauses_gets_no_panel_of_pauses(gclab, tmp_path):
+def test_a_workload_that_never_pauses_gets_no_made_up_curve_or_scale(gclab, tmp_path):
     def change(run):
         if run["workload"] == "idle":
             run["max_pause_s"] = 0
 
-    folder = make_folder(tmp_path / "r", {"a": 1}, ["idle", "trees"], rounds=2, change=change)
+    folder = make_folder(tmp_path / "r", {"a": 1, "b": 1}, ["idle", "trees"], change=change)
     gclab("report", folder)
     assert drawn_text(folder / "plots" / "mmu.svg") & {"idle", "trees"} == {"trees"}
-    assert not Page(folder).says("relative to")
+    words = drawn_text(folder / "plots" / "frontier.svg")
+    assert "nothing to draw" in words and not words & {"1 s", "1 B/s"}
 
 
 def test_one_collector_compares_variants_of_a_workload(gclab, tmp_path):
@@ -196,7 +198,7 @@ def test_one_collector_compares_variants_of_a_workload(gclab, tmp_path):
                          mutators=(1, 4), change=change)
     printed = gclab("report", folder).stdout
     assert re.search(r"locks/monitor over locks/mutex +1.00× \S+ \S+ +0.250×", printed)
-    assert "fastest" not in printed
+    assert "fastest" not in printed and not Page(folder).says("relative to")
 
 
 def test_further_mutator_counts_in_one_heap_and_runs_that_test_nothing(gclab, tmp_path):

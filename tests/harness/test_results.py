@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import os
 
 import pytest
 
-from folders import make_folder, write_lines
+from folders import make_folder
 from gclab import results
 from gclab.errors import UsageError
+from gclab.files import write_lines
 
 
 @pytest.fixture
@@ -66,12 +68,19 @@ def test_a_folder_saved_on_windows_reads_the_same(folder):
     ("profiles.jsonl", {"allocated_bytes": "much"}, "allocated_bytes"),
     ("minheap.jsonl", {"too_small": None}, "too_small"),
     ("sessions.jsonl", {"warnings": 3}, "warnings"),
+    ("sessions.jsonl", {"command": ["gclab", 3]}, "command.1"),
 ])
 def test_a_damaged_record_gets_its_file_line_and_field(folder, name, damage, field):
     records = [json.loads(line) for line in (folder / name).read_text().splitlines()]
     write_lines(folder / name, [*records[:-1], records[-1] | damage])
     with pytest.raises(UsageError, match=f"{name}:{len(records)}: .* no valid {field}$"):
         results.load(folder)
+
+
+def test_a_report_in_an_ascii_locale(gclab, folder):
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "at 3? the minimum heap" in gclab("report", folder, env=ascii_only).stdout
+    assert "at 3× the minimum heap" in (folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_folder_without_its_logs_or_runs(gclab, folder):

@@ -1,11 +1,10 @@
 """The scenario language, as a teacher would type it."""
 
-import functools
 import subprocess
 
 import pytest
 
-from gclab import build, collectors
+from direct import binary
 
 CLEAN = """version 1
 options heap=4M
@@ -22,17 +21,12 @@ expect dead b c
 """
 
 
-@pytest.fixture(scope="module")
-def program():
-    return functools.cache(lambda name: build.program(collectors.resolve(name), "scenario"))
-
-
 @pytest.fixture
-def play(program, tmp_path):
+def play(tmp_path):
     def run(text, collector="copying"):
         (tmp_path / "t.scenario").write_bytes(text.encode())
-        return subprocess.run([program(collector), "t.scenario"], cwd=tmp_path, text=True,
-                              capture_output=True, timeout=120)
+        return subprocess.run([binary(collector, "scenario"), "t.scenario"], cwd=tmp_path,
+                              text=True, capture_output=True, timeout=120)
     return run
 
 

@@ -5,13 +5,13 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from gclab import build, collectors
+from direct import binary, traits
+from gclab import collectors
+from gclab.paths import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 SUITES = ["syntax", "control", "data", "threads"]
 PROGRAMS = sorted(path.stem for path in (ROOT / "workloads/scheme").glob("*.scm"))
 COLLECTORS = [each.name for each in collectors.builtin() if each.name != "malloc"]  # unsupported
@@ -20,24 +20,13 @@ CHECKED = [name if name in ("generational", "onthefly")
            else pytest.param(name, marks=pytest.mark.long) for name in COLLECTORS]
 
 
-@pytest.fixture(scope="session")
-def binary():
-    known = {}
-
-    def find(name, variant="release"):
-        if (name, variant) not in known:
-            known[name, variant] = build.program(collectors.resolve(name), "scheme", variant)
-        return known[name, variant]
-    return find
-
-
 @pytest.fixture
-def run(binary, tmp_path):
+def run(tmp_path):
     """Runs Scheme text as p.scm, and checks the exit status."""
     def run_text(text, collector="copying", options="", variant="release", status=0, **more):
         (tmp_path / "p.scm").write_bytes(text if isinstance(text, bytes) else text.encode())
-        done = subprocess.run([binary(collector, variant), "p.scm", "--result", "result.json"],
-                              cwd=tmp_path, env={**os.environ, "GCLAB_OPTIONS": options},
+        command = [binary(collector, "scheme", variant), "p.scm", "--result", "result.json"]
+        done = subprocess.run(command, cwd=tmp_path, env={**os.environ, "GCLAB_OPTIONS": options},
                               capture_output=True, encoding="utf-8", timeout=300, **more)
         assert done.returncode == status, f"{options}\n{done.stdout}{done.stderr}"
         done.result = json.loads((tmp_path / "result.json").read_text()) if status != 2 else None
@@ -54,10 +43,6 @@ def program(name, shrink=1):
     text = (ROOT / f"workloads/scheme/{name}.scm").read_text(encoding="utf-8")
     return re.sub(r"\(define (rounds|size) (\d+)\)",
                   lambda m: f"(define {m[1]} {max(3, int(m[2]) // shrink)})", text)
-
-
-def described(name):
-    return build.describe(collectors.resolve(name))
 
 
 @pytest.fixture(scope="session")
@@ -79,7 +64,7 @@ def guile_prints(tmp_path_factory):
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_language(run, collector):
     for name in SUITES:
-        for model in described(collector)["thread_models"] if name == "threads" else ["native"]:
+        for model in traits(collector)["thread_models"] if name == "threads" else ["native"]:
             assert int(run(suite(name), collector, f"threads={model}").stdout.split()[0]) > 20
 
 
@@ -94,7 +79,7 @@ def test_no_root_is_missed_when_every_allocation_moves_everything(run):
 
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_programs_under_stress_and_verify(run, guile_prints, collector):
-    if described(collector)["baseline"]:
+    if traits(collector)["baseline"]:
         pytest.skip("a baseline has no heap to verify")
     for name in PROGRAMS:
         text = program(name, shrink=40)

@@ -11,9 +11,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from gclab.analysis import metrics, stats
-from gclab.analysis.metrics import Metric, dig
+from gclab.analysis.metrics import Metric
 from gclab.analysis.stats import Mean
 from gclab.analysis.study import Contender, Key, Study
+from gclab.files import dig
 
 COMPARED = (metrics.WALL, metrics.CPU, metrics.MAX_PAUSE, metrics.TAIL_LATENCY, metrics.PEAK_RSS)
 HEAP_TOLERANCE = 0.05

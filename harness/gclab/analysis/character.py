@@ -4,10 +4,9 @@ import statistics
 from dataclasses import dataclass
 
 from gclab.analysis import metrics
-from gclab.analysis.metrics import dig
 from gclab.analysis.stats import Estimate
 from gclab.analysis.study import Case, Contender, Study
-from gclab.files import Json
+from gclab.files import Json, dig
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
 
 from gclab.analysis.summary import LATENCY_RANKS, PAUSE_RANKS
-from gclab.files import Json
+from gclab.files import Json, dig
 
 Reader = Callable[[Json], float | None]
 
@@ -28,16 +27,6 @@ class Metric:
     title: str
     unit: Unit
     read: Reader
-
-
-def dig(value: Any, *path: str | int) -> Any:
-    """What lies at `path` in nested objects and lists, or None."""
-    try:
-        for step in path:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
-    return value
 
 
 def field(*path: str | int, scale: float = 1) -> Reader:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gclab.analysis import stats
-from gclab.analysis.metrics import Metric, Reader, dig
+from gclab.analysis.metrics import Metric, Reader
 from gclab.analysis.stats import Estimate, Sample
 from gclab.errors import UsageError
-from gclab.files import Json
+from gclab.files import Json, dig
 from gclab.results import Results
 
 USUAL_HEAP_MULTIPLE = 3

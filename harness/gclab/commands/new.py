@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder: Path = args.folder.expanduser()
+    folder: Path = paths.typed(args.folder)
     source = EXERCISE if args.source is None else collectors.resolve(args.source).folder
     if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
         raise UsageError(f"{str(folder)!r} already exists; name a new or empty folder")

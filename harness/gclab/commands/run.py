@@ -7,13 +7,12 @@ interruption. The exit status is 1 if a run crashed or gave a wrong checksum.
 
 import argparse
 import re
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from gclab import files, results
-from gclab.errors import Failure, UsageError
+from gclab.errors import Failure, UsageError, say
 from gclab.running import arguments, estimate, experiment, prepare, rounds, slurm
 from gclab.running.plan import Plan
 
@@ -56,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         print(estimate.describe(plan, None if args.restart else folder, args.shard))
         return 0
     if args.restart and (earlier := prepare.set_aside(folder)):
-        print(f"gclab: the earlier results are now in {earlier}", file=sys.stderr)
+        say(f"the earlier results are now in {earlier}")
     if args.slurm:
         return _submit(plan, folder, args)
     try:
@@ -69,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
                   f"{' without --restart' if args.restart else ''} resumes")
         if isinstance(error, OSError):
             raise Failure(f"{error}; {advice}") from None
-        print(f"gclab: {advice}", file=sys.stderr)
+        say(advice)
         raise
     if not args.no_report:
         _report(folder)

@@ -84,7 +84,7 @@ def _check_arguments(args: argparse.Namespace) -> None:
 
 def _find_scenario(name: str, collector: Collector) -> Path | None:
     """None for a workload. A user's file wins over a shipped scenario of the same name."""
-    path = Path(name).expanduser()
+    path = paths.typed(name)
     if path.suffix.lower() in (*workloads.KIND_OF_SUFFIX, ".workload"):
         return None
     shipped = {each.stem: each for each in paths.scenarios()}

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from gclab.analysis.metrics import Metric, dig
+from gclab.analysis.metrics import Metric
 from gclab.analysis.stats import Estimate
 from gclab.analysis.study import Case, Cell, Contender, Study
+from gclab.files import dig
 from gclab.report import styles, text
 from gclab.report.figure import Axis, Failure, Panel, Point, Series, Shape
 

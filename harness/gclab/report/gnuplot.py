@@ -137,8 +137,9 @@ set multiplot""")
                         "center rotate by 90 textcolor '#555555'")
         points = [point for series in panel.series for point in series.points]
         across = axes.limits(panel.x, [x for x, _ in points])
-        self._axis("x", panel.x, across, (right - left) // 52)
-        self._axis("y", panel.y, axes.limits(panel.y, [y for _, y in points]), (bottom - top) // 28)
+        up = axes.limits(panel.y, [y for _, y in points])
+        self._axis("x", panel.x, across, (right - left) // 52, bool(points))
+        self._axis("y", panel.y, up, (bottom - top) // 28, bool(points))
         self._mark_failures(panel, across, left, right, top)
         drawn = [series for series in panel.series if series.points]
         step = min(DODGE / (right - left), DODGE_SHARE / max(len(drawn), 1))
@@ -160,11 +161,14 @@ set multiplot""")
             self.lines.append(f"set label {quoted(words)} at screen {x / self.layout.width:.4f}, "
                               f"{1 - y / self.layout.height:.4f} {options}")
 
-    def _axis(self, name: str, axis: Axis, limits: tuple[float, float], most_ticks: int) -> None:
+    def _axis(self, name: str, axis: Axis, limits: tuple[float, float], most_ticks: int,
+              has_points: bool) -> None:
+        # Without points, the numbers on an axis would be made up.
+        labels = axes.ticks(axis, *limits, most_ticks) if has_points or axis.ticks else {1: ""}
         # A tick's label is a format, in which % is special.
         ticks = ", ".join(
             f"{quoted(text.shortened(label, LONGEST_NAME).replace('%', '%%'))} {place:.6g}"
-            for place, label in axes.ticks(axis, *limits, most_ticks).items())
+            for place, label in labels.items())
         self.lines += [f"unset logscale {name}; set {name}range [{limits[0]:.6g}:{limits[1]:.6g}]"
                        + f"; set logscale {name}" * axis.log,
                        f"set {name}tics ({ticks}) offset {'0,0.3' if name == 'x' else '0.5,0'}"]

@@ -1,9 +1,12 @@
 """The tables that say where, how and on what the runs were made."""
 
+import shlex
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from gclab.analysis.metrics import Unit, dig
+from gclab.analysis.metrics import Unit
 from gclab.analysis.study import Contender, Study
+from gclab.files import dig
 from gclab.report import text
 from gclab.report.tables import Entry, Table
 
@@ -11,12 +14,12 @@ from gclab.report.tables import Entry, Table
 def machine(study: Study) -> Table:
     results = study.results
 
-    def distinct(*path: str) -> list[object]:
+    def distinct(*path: str) -> list[Any]:
         found = [dig(session, *path) for session in results.sessions]
         return [each for index, each in enumerate(found) if each and each not in found[:index]]
 
     facts: dict[str, Sequence[object]] = {
-        "command": [" ".join(each) for each in distinct("command") if isinstance(each, list)],
+        "command": [shlex.join(each) for each in distinct("command")],
         "started": distinct("started"),
         **{name: distinct("machine", key) for name, key in (
             ("host", "host"), ("processor", "cpu"), ("cores", "cores"), ("governor", "governor"),

@@ -6,11 +6,11 @@ from operator import itemgetter
 
 from gclab.analysis import metrics
 from gclab.analysis.character import characterise
-from gclab.analysis.metrics import Metric, Unit, dig
+from gclab.analysis.metrics import Metric, Unit
 from gclab.analysis.stats import Estimate
 from gclab.analysis.study import Case, Contender
 from gclab.analysis.summary import PER_MILLE
-from gclab.files import Json
+from gclab.files import Json, dig
 from gclab.report import styles, text
 from gclab.report.charts import Charts
 from gclab.report.figure import Axis, Figure, Panel, Point, Series, Shape

@@ -8,8 +8,8 @@ import zlib
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from gclab.analysis.metrics import dig
 from gclab.analysis.study import Contender, Study
+from gclab.files import dig
 
 # gnuplot's point types. From 4 up, each shape is hollow at an even number and filled at the next.
 PLUS, CROSS, STAR, SQUARE, CIRCLE, TRIANGLE, NABLA, DIAMOND, PENTAGON = 1, 2, 3, 5, 7, 9, 11, 13, 15

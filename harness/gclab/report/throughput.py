@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gclab.analysis import metrics, stats
-from gclab.analysis.metrics import Metric, Unit, dig
+from gclab.analysis.metrics import Metric, Unit
 from gclab.analysis.overhead import LowerBound
 from gclab.analysis.stats import Estimate
 from gclab.analysis.study import FAULTS, GROWING, Case, Study
-from gclab.files import Json
+from gclab.files import Json, dig
 from gclab.report import styles, text
 from gclab.report.charts import Charts, points_of, spaced
 from gclab.report.figure import Axis, Failure, Figure, Panel, Series, Shape

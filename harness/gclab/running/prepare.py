@@ -1,7 +1,6 @@
 """Making a results folder ready for runs: workload profiles, minimum heaps and experiment.json."""
 
 import itertools
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
@@ -36,8 +35,8 @@ def prepare(plan: Plan, folder: Path) -> Json:
             profiles = _in_parallel("profiles", lambda entry: _profile(plan, entry),
                                     plan.experiment.workloads)
             minima, searches = _minimum_heaps(plan)
-            _write_lines(folder / results.PROFILES, profiles)
-            _write_lines(folder / results.MINIMUM_HEAPS, searches)
+            files.write_lines(folder / results.PROFILES, profiles)
+            files.write_lines(folder / results.MINIMUM_HEAPS, searches)
         resolved = plan.resolved(minima)
         files.write_json(folder / results.EXPERIMENT, resolved)
     return resolved
@@ -141,8 +140,3 @@ def _search(plan: Plan, entry: WorkloadEntry, mutators: int) -> tuple[int | None
         records.append({key: rival.fields()[key] for key in results.CONFIGURATION[:-1]} | found
                        | {"sets_grid": minimum is not None and found["bytes"] == minimum})
     return minimum, records
-
-
-def _write_lines(path: Path, records: list[Json]) -> None:
-    with files.replacing(path) as partial:
-        partial.write_text("".join(json.dumps(each) + "\n" for each in records), encoding="utf-8")

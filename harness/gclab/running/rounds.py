@@ -14,6 +14,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from gclab import build, files, paths, results, units
+from gclab.errors import say
 from gclab.files import Json
 from gclab.running import machine
 from gclab.running.measure import Refused, blank_record, measure
@@ -74,7 +75,7 @@ class Session:
         with files.locked(self._folder / self._shard.file(LOCK + ".runs"),
                           if_busy=f"another gclab is making these runs in {self._folder}"):
             self._record_session()
-            _say(f"{total} runs to make in {len(self._rounds)} rounds, into {self._folder}")
+            say(f"{total} runs to make in {len(self._rounds)} rounds, into {self._folder}")
             with tqdm(desc="runs", total=total, disable=None, leave=False, smoothing=0) as progress:
                 self._run_rounds(progress)
 
@@ -92,12 +93,12 @@ class Session:
                 progress.update()
             now = time.monotonic()
             if progress.disable:
-                _say(f"round {runs[0].round + 1} took {units.format_duration(now - round_began)}")
+                say(f"round {runs[0].round + 1} took {units.format_duration(now - round_began)}")
             if limit and runs is not self._rounds[-1] and (
                     now - self._began + now - round_began > limit):
                 progress.close()
-                _say(f"another round would pass the time limit of {units.format_duration(limit)}; "
-                     "the same command makes more")
+                say(f"another round would pass the time limit of {units.format_duration(limit)}; "
+                    "the same command makes more")
                 return
 
     def _make(self, run: Run) -> Json:
@@ -151,7 +152,7 @@ class Session:
             warnings.append(f"up to {most} mutators share {machine.cores()} cores: figures for "
                             "more threads than cores include waiting for a core")
         for warning in warnings:
-            _say(f"warning: {warning}")
+            say(f"warning: {warning}")
         files.append_line(self._folder / self._shard.file(results.SESSIONS), {
             "started": _now(), "command": ["gclab", *sys.argv[1:]], "shard": str(self._shard),
             "machine": this_machine, "compiler": machine.first_line([*compiler, "--version"]),
@@ -169,7 +170,3 @@ def _sampled(configurations: list[Configuration]) -> set[Configuration]:
 
 def _now() -> str:
     return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-
-
-def _say(message: str) -> None:
-    print(f"gclab: {message}", file=sys.stderr)
