@@ -5,7 +5,7 @@
 #include "support/scenario/run.h"
 
 #include <errno.h>
-#include <gclab/detail/recorder.h>
+#include <gclab/show/recorder.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 
 #include "runtime/show.h"
 
-#include <gclab/detail/recorder.h>
+#include <gclab/show/recorder.h>
 
 typedef enum { GC_PLACE_ALIVE, GC_PLACE_OLD_COPY, GC_PLACE_DEAD } gc_place_state;
 
