@@ -14,7 +14,7 @@ static void view_list(gc_view *view, gc_ref obj) {
     for (uint64_t link = obj->word; link & GC_FORWARDED_WORD;) {
         gc_ref *slot = (gc_ref *)(link & ~GC_FORWARDED_WORD);
         const char *name = gc_view_slot_name(view, slot);
-        list = gc_view_format(view, "%s → %s", list, name ? name : "outside");
+        list = gc_view_format(view, "%s → %s", list, name ? name : "(a root or table)");
         link = (uintptr_t)*slot;
     }
     gc_view_text(view, "%s: [header]", list);
