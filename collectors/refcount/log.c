@@ -14,8 +14,8 @@ static log_page *start_page(gc_mutator *m) {
     page->next = atomic_exchange(&state->log, page); /* nobody follows it until the world stops */
     gc_overdraw(&heap->budget, sizeof *page);
     /* A program can store for ever without allocating, so a full heap is no bound. */
-    if ((state->log_bytes += sizeof *page) > heap->budget.size / HEAP_SHARE)
-        gc_request_collection(m);
+    state->log_bytes += sizeof *page;
+    if (state->log_bytes > heap->budget.size / HEAP_SHARE) gc_request_collection(m);
     return page;
 }
 
