@@ -191,6 +191,22 @@ static void scattered_pins(trial *t) {
     require_resident_within(32 * MIB);
 }
 
+/* The runtime's tables can be larger than the objects that they list. */
+static void many_hashes(trial *t) {
+    if (SANITIZED) skip("a sanitizer holds memory of its own");
+    gc_mutator *m = open_heap(t, "heap=12M");
+    ROOTS(m, r, 1);
+    fill_heap(m, r, 1000, 12 * MIB);
+    r[0] = NULL;
+    for (gc_ref obj; (obj = gc_alloc(m, 0, 1, 0));) {
+        gc_init(m, obj, 0, r[0]);
+        gc_identity_hash(m, r[0] = obj);
+    }
+    r[0] = NULL;
+    REQUIRE(fill_heap(m, r, 1000, 12 * MIB) > 4000, "the hashes of dead objects still take room");
+    require_resident_within(12 * MIB);
+}
+
 /* A barrier's log may outgrow the heap only until the next safepoint (rule 7). */
 static void endless_stores(trial *t) {
     if (SANITIZED) skip("a sanitizer holds memory of its own");
@@ -264,6 +280,7 @@ const check_case scale_cases[] = {
     {"resident-memory", resident_memory, NEEDS_PRECISION | HEAVY, "heap bounds what is resident"},
     {"scattered-pins", scattered_pins, NEEDS_PRECISION | HEAVY,
      "the waste around pinned survivors counts against the heap"},
+    {"many-hashes", many_hashes, NEEDS_PRECISION | HEAVY, "identity hashes count against the heap"},
     {"endless-stores", endless_stores, NEEDS_PRECISION | HEAVY,
      "storing without allocating needs no more memory"},
     {"one-cpu", one_cpu_one_worker, HEAVY, "one processor gets one worker, and the log says so"},

@@ -39,3 +39,11 @@ void gc_budget_touch(gc_budget *budget, size_t bytes) {
         budget->resident -= holder->shed(holder, budget->resident - allowed + GC_MIB / 4);
     }
 }
+
+void gc_budget_resize_table(gc_budget *budget, size_t old_bytes, size_t new_bytes) {
+    budget->charged += new_bytes - old_bytes;
+    pthread_mutex_lock(&budget->lock);
+    budget->resident -= old_bytes;
+    gc_budget_touch(budget, new_bytes);
+    pthread_mutex_unlock(&budget->lock);
+}

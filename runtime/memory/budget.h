@@ -53,4 +53,7 @@ void gc_budget_add_holder(gc_budget *budget, gc_idle_memory *holder);
 /* Under the lock: `bytes` more are about to be touched. */
 void gc_budget_touch(gc_budget *budget, size_t bytes);
 
+/* A table that the runtime keeps in malloc's memory, and cannot do without, has changed size. */
+void gc_budget_resize_table(gc_budget *budget, size_t old_bytes, size_t new_bytes);
+
 #endif

@@ -20,7 +20,7 @@ void gc_take_weak_entries(gc_heap *heap, gc_weak_tables *tables) {
     }
     for (size_t i = 0; i < newer.registered.count; i++)
         GC_VECTOR_PUSH(&tables->registered, newer.registered.items[i]);
-    gc_refund(&heap->budget, newer.ephemerons.all.capacity * sizeof(gc_ref));
+    gc_budget_resize_table(&heap->budget, newer.ephemerons.all.capacity * sizeof(gc_ref), 0);
     gc_free_weak_tables(&newer);
     tables->done = 0;
 }

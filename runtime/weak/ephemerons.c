@@ -7,8 +7,6 @@
    each object as it is first reached. The collector's own loop pays nothing for any of this. */
 #include "runtime/heap.h"
 
-/* The table is charged to the heap, so it grows and shrinks in small steps. */
-enum { TABLE_STEP = 512 };
 enum { VALUES_PER_TRACE = 1024 /* more would overflow a work list */, PREFETCH_AHEAD = 8 };
 
 static gc_ref *key_of(gc_ref ephemeron) { return gc_slots(ephemeron) + GC_EPHEMERON_KEY; }
@@ -19,12 +17,8 @@ static gc_ref load(gc_ref *field) { return __atomic_load_n(field, __ATOMIC_ACQUI
 static void store(gc_ref *field, gc_ref value) { __atomic_store_n(field, value, __ATOMIC_RELEASE); }
 
 void gc_fit_ephemerons(gc_heap *heap, gc_ephemerons *table) {
-    size_t spare = table->all.capacity - table->all.count;
-    size_t step = table->all.count / 16 + TABLE_STEP;
-    if (spare > 0 && spare <= 2 * step) return;
-    gc_refund(&heap->budget, table->all.capacity * sizeof(gc_ref));
-    GC_VECTOR_RESIZE(&table->all, table->all.count + step);
-    gc_overdraw(&heap->budget, table->all.capacity * sizeof(gc_ref));
+    size_t capacity = gc_fit_table(heap, table->all.count, table->all.capacity, sizeof(gc_ref));
+    if (capacity != table->all.capacity) GC_VECTOR_RESIZE(&table->all, capacity);
 }
 
 /* ---- The program's side ---- */
@@ -100,68 +94,52 @@ static size_t keep_ready(gc_ephemerons *table, const gc_tracer *tracer, size_t d
 
 /* ---- Following chains in linear time ---- */
 
-typedef struct waiter {
-    gc_ref ephemeron, awaited;
-    struct waiter *next;
-} waiter;
-
+/* The heap may be full, so this is kept small: waiters are numbered from 1, and what each awaits is
+   worked out again whenever its bucket is looked at. */
 typedef struct {
-    const gc_tracer *tracer;
-    waiter **buckets;
+    gc_walk walk;
+    const gc_ref *waiters;
+    uint32_t *buckets, *next;
     size_t bucket_count;
-    GC_VECTOR(gc_ref) reached; /* by their old addresses; neither looked up nor scanned yet */
-} chain_walk;
+} waiting_room;
 
-static waiter **bucket_of(chain_walk *walk, gc_ref obj) {
-    return &walk->buckets[(gc_scatter((uintptr_t)obj) >> 16) % walk->bucket_count];
+static uint32_t *bucket_of(waiting_room *room, gc_ref obj) {
+    return &room->buckets[(gc_scatter((uintptr_t)obj) >> 16) % room->bucket_count];
 }
 
-/* Takes the reference by value: the slot itself is left for the collector's scan to update. */
-static void reach(chain_walk *walk, gc_ref value) {
-    if (!value || survivor(walk->tracer, value)) return;
-    GC_VECTOR_PUSH(&walk->reached, value);
-    walk->tracer->reach(&value, walk->tracer->context);
-}
-
-static void wait_or_reach(chain_walk *walk, waiter *entry) {
-    entry->awaited = awaited_by(walk->tracer, entry->ephemeron);
-    if (entry->awaited) {
-        entry->next = *bucket_of(walk, entry->awaited);
-        *bucket_of(walk, entry->awaited) = entry;
+static void wait_or_reach(waiting_room *room, uint32_t waiter) {
+    const gc_tracer *tracer = room->walk.tracer;
+    gc_ref ephemeron = room->waiters[waiter - 1], awaited = awaited_by(tracer, ephemeron);
+    if (awaited) {
+        room->next[waiter] = *bucket_of(room, awaited);
+        *bucket_of(room, awaited) = waiter;
     } else {
-        reach(walk, *value_of(survivor(walk->tracer, entry->ephemeron)));
+        gc_walk_reach(&room->walk, *value_of(survivor(tracer, ephemeron)));
     }
 }
 
-static void wake_waiters(chain_walk *walk, gc_ref obj) {
-    for (waiter **link = bucket_of(walk, obj); *link;) {
-        waiter *entry = *link;
-        if (entry->awaited == obj) {
-            *link = entry->next;
-            wait_or_reach(walk, entry);
-        } else {
-            link = &entry->next;
-        }
+static void wake_bucket(waiting_room *room, uint32_t *bucket) {
+    uint32_t waiter = *bucket;
+    *bucket = 0;
+    for (uint32_t next; waiter; waiter = next) {
+        next = room->next[waiter];
+        wait_or_reach(room, waiter);
     }
 }
 
 static void follow_chains(gc_ephemerons *table, const gc_tracer *tracer, size_t done) {
     size_t count = table->all.count - done;
-    waiter *waiters = gc_must_calloc(count, sizeof *waiters);
-    chain_walk walk = {tracer, gc_must_calloc(count, sizeof(waiter *)), count, {0}};
-    for (size_t i = 0; i < count; i++) {
-        waiters[i].ephemeron = table->all.items[done + i];
-        wait_or_reach(&walk, &waiters[i]);
-    }
-    while (walk.reached.count) {
-        gc_ref obj = walk.reached.items[--walk.reached.count], current = survivor(tracer, obj);
-        wake_waiters(&walk, obj);
-        for (size_t i = 0; i < gc_ref_count(current); i++)
-            reach(&walk, load(&gc_slots(current)[i]));
-    }
-    free(walk.reached.items);
-    free(walk.buckets);
-    free(waiters);
+    waiting_room room = {
+        .walk.tracer = tracer,
+        .waiters = table->all.items + done,
+        .buckets = gc_must_calloc(count / 2 + 1, sizeof(uint32_t)),
+        .next = gc_must_calloc(count + 1, sizeof(uint32_t)),
+        .bucket_count = count / 2 + 1,
+    };
+    for (uint32_t waiter = 1; waiter <= count; waiter++) wait_or_reach(&room, waiter);
+    for (gc_ref obj; (obj = gc_walk_next(&room.walk));) wake_bucket(&room, bucket_of(&room, obj));
+    free(room.buckets);
+    free(room.next);
 }
 
 size_t gc_trace_ephemerons(gc_ephemerons *table, const gc_tracer *tracer, size_t done) {

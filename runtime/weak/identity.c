@@ -4,31 +4,52 @@
    hash, so the first request enters it in a table that each collection brings up to date. */
 #include "runtime/heap.h"
 
+enum { PLACES_PER_ENTRY = 4 /* in a new index, which is rebuilt when it is half full */ };
+
 static uint32_t hash_of(uint64_t number) { return (uint32_t)(gc_scatter(number) >> 32); }
 
-/* The place in the index that leads to `obj`, or the empty one where it would go. */
-static uint32_t *probe(gc_identities *table, gc_ref obj) {
-    for (size_t at = hash_of((uintptr_t)obj);; at++) {
-        uint32_t *place = &table->index[at & (table->index_size - 1)];
-        if (!*place) return place;
-        if (*place <= table->indexed && table->hashed.items[*place - 1].object == obj) return place;
-    }
+static void drop_index(gc_identities *table) {
+    free(table->index);
+    table->index = NULL;
+    table->index_size = table->index_used = table->indexed = 0;
+}
+
+static void fit_table(gc_heap *heap, gc_identities *table) {
+    size_t capacity = gc_fit_table(heap, table->hashed.count, table->hashed.capacity,
+                                   sizeof(gc_hashed) + PLACES_PER_ENTRY * sizeof *table->index);
+    if (capacity == table->hashed.capacity) return;
+    GC_VECTOR_RESIZE(&table->hashed, capacity);
+    if (table->index_size > PLACES_PER_ENTRY * capacity) drop_index(table);
+}
+
+static uint32_t *first_place(gc_identities *table, gc_ref obj) {
+    return &table->index[(__uint128_t)gc_scatter((uintptr_t)obj) * table->index_size >> 64];
+}
+
+static uint32_t *next_place(gc_identities *table, uint32_t *place) {
+    return place + 1 < table->index + table->index_size ? place + 1 : table->index;
+}
+
+/* The position of `obj` in the table, plus one, or 0. */
+static size_t look_up(gc_identities *table, gc_ref obj) {
+    for (uint32_t *place = first_place(table, obj); *place; place = next_place(table, place))
+        if (*place <= table->indexed && table->hashed.items[*place - 1].object == obj)
+            return *place;
+    return 0;
 }
 
 /* Done at the next request and not in the collection, so that it lengthens no pause. */
 static void update_index(gc_identities *table) {
     size_t missing = table->hashed.count - table->indexed;
     if (2 * (table->index_used + missing) >= table->index_size) {
-        for (table->index_size = 64; table->index_size < 3 * table->hashed.count;)
-            table->index_size *= 2;
-        free(table->index);
+        drop_index(table);
+        table->index_size = PLACES_PER_ENTRY * table->hashed.capacity;
         table->index = gc_must_calloc(table->index_size, sizeof *table->index);
-        table->index_used = table->indexed = 0;
     }
     for (; table->indexed < table->hashed.count; table->indexed++, table->index_used++) {
-        size_t at = hash_of((uintptr_t)table->hashed.items[table->indexed].object);
-        while (table->index[at & (table->index_size - 1)]) at++;
-        table->index[at & (table->index_size - 1)] = (uint32_t)table->indexed + 1;
+        uint32_t *place = first_place(table, table->hashed.items[table->indexed].object);
+        while (*place) place = next_place(table, place);
+        *place = (uint32_t)table->indexed + 1;
     }
 }
 
@@ -40,8 +61,9 @@ uint32_t gc_identity_hash(gc_mutator *m, gc_ref obj) {
     gc_weak *weak = &gc_heap_of(m)->weak;
     gc_identities *table = &weak->identities;
     pthread_mutex_lock(&weak->lock);
+    fit_table(gc_heap_of(m), table);
     update_index(table);
-    size_t position = *probe(table, obj);
+    size_t position = look_up(table, obj);
     if (!position) {
         GC_VECTOR_PUSH(&table->hashed, (gc_hashed){obj, hash_of(++table->issued)});
         position = table->hashed.count;
@@ -79,6 +101,7 @@ void gc_forget_dead_identities(gc_heap *heap, const gc_tracer *tracer) {
         if (entry.object) table->hashed.items[kept++] = entry;
     }
     table->hashed.count = table->settled = kept;
+    if (table->hashed.capacity) fit_table(heap, table);
 
     gc_ref *watched = table->watched.items;
     for (size_t i = 0; i < table->watched.count; i++) {

@@ -1,5 +1,7 @@
 #include "runtime/heap.h"
 
+enum { LEAST_TABLE_STEP = 128 };
+
 void gc_weak_init(gc_weak *weak) {
     pthread_mutex_init(&weak->lock, NULL);
     pthread_cond_init(&weak->finalizers.changed, NULL);
@@ -31,4 +33,32 @@ void gc_visit_weak(gc_heap *heap, gc_slot_visitor *visit, void *context) {
     gc_visit_ephemerons(heap, visit, context);
     gc_visit_finalizable(heap, false, visit, context);
     gc_visit_identities(heap, visit, context);
+}
+
+/* Spare capacity is charged too, so a table grows and shrinks in small steps. */
+size_t gc_fit_table(gc_heap *heap, size_t count, size_t capacity, size_t entry_cost) {
+    size_t spare = capacity - count, step = count / 16 + LEAST_TABLE_STEP;
+    if (spare > 0 && spare <= 2 * step) return capacity;
+    gc_budget_resize_table(&heap->budget, capacity * entry_cost, (count + step) * entry_cost);
+    return count + step;
+}
+
+/* Takes the reference by value: the slot itself is left for the collector's scan to update. */
+void gc_walk_reach(gc_walk *walk, gc_ref value) {
+    const gc_tracer *tracer = walk->tracer;
+    if (!gc_is_object(value) || tracer->survivor(value, tracer->context)) return;
+    GC_VECTOR_PUSH(&walk->unscanned, value);
+    tracer->reach(&value, tracer->context);
+}
+
+gc_ref gc_walk_next(gc_walk *walk) {
+    if (!walk->unscanned.count) {
+        GC_VECTOR_FREE(&walk->unscanned);
+        return NULL;
+    }
+    gc_ref obj = walk->unscanned.items[--walk->unscanned.count];
+    gc_ref current = walk->tracer->survivor(obj, walk->tracer->context);
+    for (size_t i = 0; i < gc_ref_count(current); i++)
+        gc_walk_reach(walk, __atomic_load_n(&gc_slots(current)[i], __ATOMIC_ACQUIRE));
+    return obj;
 }

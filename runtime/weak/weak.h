@@ -32,6 +32,22 @@ void gc_process_weak(gc_heap *heap, const gc_tracer *tracer);
    gc_process_weak. An ephemeron's fields are visited at its address before the move. */
 void gc_visit_weak(gc_heap *heap, gc_slot_visitor *visit, void *context);
 
+/* ---- Shared by the parts below ---- */
+
+/* The capacity that a table should have, with room for one more entry. Charges the change. */
+size_t gc_fit_table(gc_heap *heap, size_t count, size_t capacity, size_t entry_cost);
+
+/* Tracing that the runtime does by itself, to see each object as it is first reached. The
+   tracer's `finish` must follow it. */
+typedef struct {
+    const gc_tracer *tracer;
+    GC_VECTOR(gc_ref) unscanned; /* by their old addresses */
+} gc_walk;
+
+void gc_walk_reach(gc_walk *walk, gc_ref value);
+/* Scans one more object and returns its old address. NULL, with the walk freed, at the end. */
+gc_ref gc_walk_next(gc_walk *walk);
+
 /* ---- Ephemerons ---- */
 
 /* An ephemeron's key and value lie where slots would, and its header counts them as bytes. */
@@ -89,7 +105,7 @@ typedef struct {
 } gc_hashed;
 
 typedef struct {
-    GC_VECTOR(gc_hashed) hashed;
+    GC_VECTOR(gc_hashed) hashed; /* charged to the heap, with the index */
     size_t settled;
     uint64_t issued;
     /* Positions in `hashed`, plus one, by address. An entry that has gone stale does no harm. */
