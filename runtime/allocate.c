@@ -1,5 +1,8 @@
 #include "runtime/heap.h"
 
+/* Finalizers may keep making one another due, so an allocation does not wait for them for ever. */
+enum { MOST_WAITS_FOR_FINALIZERS = 8 };
+
 /* ---- The bump buffer ---- */
 
 uint64_t gc_thread_allocated_bytes(gc_mutator *m) {
@@ -83,19 +86,27 @@ static void *fail(gc_mutator *m, size_t bytes) {
     return NULL;
 }
 
-void *gc_obtain(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
-    if (request->size > gc_heap_of(m)->budget.limit) return fail(m, request->size);
-    if (gc_collector.pace) gc_collector.pace(m, request->size);
+static void *find_room(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
     for (;;) {
         void *result = attempt(m, request);
         if (result) return result;
-        if (gc_collector.concurrent)
-            result = gc_collector.concurrent->stall(m, request, attempt);
-        else if (gc_try_stop_world(m))
-            result = make_room(m, request, attempt);
-        else
-            continue;
-        return result ? result : fail(m, request->size);
+        if (gc_collector.concurrent) return gc_collector.concurrent->stall(m, request, attempt);
+        if (gc_try_stop_world(m)) return make_room(m, request, attempt);
+    }
+}
+
+/* Garbage with a finalizer outlives the collection that finds it, so a heap that is full of it is
+   not truly full. */
+void *gc_obtain(gc_mutator *m, const gc_request *request, gc_attempt *attempt) {
+    gc_heap *heap = gc_heap_of(m);
+    if (request->size > heap->budget.limit) return fail(m, request->size);
+    if (gc_collector.pace) gc_collector.pace(m, request->size);
+    for (int waits = 0;; waits++) {
+        uint64_t finalized = heap->weak.finalizers.finished;
+        void *result = find_room(m, request, attempt);
+        if (result) return result;
+        if (waits == MOST_WAITS_FOR_FINALIZERS || !gc_let_finalizers_run(m, finalized))
+            return fail(m, request->size);
     }
 }
 

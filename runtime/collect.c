@@ -33,8 +33,9 @@ void gc_resize_heap(gc_heap *heap, gc_cycle *cycle) {
     uint64_t allocated = gc_allocated_bytes(heap);
     uint64_t progress = allocated - heap->history.allocated_at_last_trace;
     heap->history.allocated_at_last_trace = allocated;
-    gc_budget_grow_to(budget,
-                      HEADROOM * cycle->live.bytes + cycle->reserve_bytes + heap->fixed_bytes);
+    size_t revived = gc_min(cycle->live.bytes, heap->weak.finalizers.revived_bytes);
+    gc_budget_grow_to(budget, HEADROOM * (cycle->live.bytes - revived) + cycle->reserve_bytes +
+                                  heap->fixed_bytes);
     bool crowded = budget->charged > budget->size / 2;
     if (cycle->for_allocation && crowded && progress < budget->size / LEAST_PROGRESS)
         gc_budget_grow(budget, 0);

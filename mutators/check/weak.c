@@ -181,6 +181,33 @@ static void resurrection(trial *t) {
     require_live(m, 2, "once a resurrected object dies again");
 }
 
+static void finalizable_garbage(trial *t) {
+    gc_mutator *m = open_heap(t, "heap=2M");
+    ledger l = {0};
+    for (size_t i = 0; i < 8000; i++)
+        gc_finalize(m, node_sized(m, i, 0, 1000), count_run, &l, false);
+    require_runs(m, GC_FULL, &l, 8000, "once all are dropped");
+}
+
+static void enter_refuge(gc_mutator *m, gc_ref obj, void *data) {
+    ledger *l = data;
+    (void)obj;
+    gc_monitor_enter(m, gc_root_get(m, l->refuge));
+    l->runs++;
+    gc_monitor_exit(m, gc_root_get(m, l->refuge));
+}
+
+static void stuck_finalizer(trial *t) {
+    gc_mutator *m = open_heap(t, "heap=2M");
+    ROOTS(m, r, 1);
+    ledger l = {.refuge = gc_root_new(m, node(m, 0))};
+    gc_monitor_enter(m, gc_root_get(m, l.refuge));
+    gc_finalize(m, node(m, 1), enter_refuge, &l, false);
+    fill_heap(m, r, 1000, 2 * MIB);
+    gc_monitor_exit(m, gc_root_get(m, l.refuge));
+    require_runs(m, GC_FULL, &l, 1, "once the monitor is free");
+}
+
 static void timely(trial *t) {
     enum { FIRST, SECOND, LIST, ROOT_COUNT };
     gc_mutator *m = open_heap(t, "heap=4M");
@@ -239,6 +266,10 @@ const check_case weak_cases[] = {
     {"finalizers", finalizers, NEEDS_FINALIZERS, "once a registration, and free to allocate"},
     {"resurrection", resurrection, NEEDS_EPHEMERONS | NEEDS_FINALIZERS | NEEDS_PRECISION,
      "weak references clear before finalizers run"},
+    {"finalizable-garbage", finalizable_garbage, NEEDS_FINALIZERS | NEEDS_PRECISION,
+     "a heap full of objects that await their finalizers is not full"},
+    {"stuck-finalizer", stuck_finalizer, NEEDS_FINALIZERS | NEEDS_PRECISION | HEAVY,
+     "NULL, and no deadlock, if a finalizer waits for the thread that fills the heap"},
     {"timely", timely, NEEDS_FINALIZERS | NEEDS_PRECISION, "GC_TIMELY, and what a lazy run leaves"},
     {"timely-in-array", timely_in_an_array, NEEDS_FINALIZERS | NEEDS_PRECISION,
      "a lazy run stops in the middle of an array"},

@@ -45,9 +45,9 @@ static size_t set_dead_apart(gc_registrations *table, const gc_tracer *tracer) {
 static void revive(gc_heap *heap, gc_weak_tables *tables, const gc_tracer *tracer) {
     gc_registrations *table = &tables->registered;
     size_t alive = set_dead_apart(table, tracer);
-    if (alive == table->count) return;
-    for (size_t i = alive; i < table->count; i++)
-        tracer->reach(&table->items[i].object, tracer->context);
+    size_t dead = table->count - alive;
+    gc_revive(heap, tracer, dead ? &table->items[alive] : NULL, dead);
+    if (!dead) return;
     tracer->finish(tracer->context);
     gc_trace_weak_tables(tables, tracer);
     for (size_t i = alive; i < table->count; i += DUE_BATCH)

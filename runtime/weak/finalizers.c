@@ -2,6 +2,9 @@
    daemon mutator, started by the first registration, runs the queue. */
 #include "runtime/heap.h"
 
+/* A finalizer that takes longer may be waiting for a monitor that the allocating thread holds. */
+enum { PATIENCE_NS = 500000000 };
+
 /* ---- The daemon ---- */
 
 /* False when the heap is being destroyed. */
@@ -83,20 +86,32 @@ void gc_finalize(gc_mutator *m, gc_ref obj, gc_finalizer *fn, void *data, bool t
     gc_thread_detach(m, daemon);
 }
 
-void gc_await_finalizers(gc_mutator *m) {
+/* Gives up if no finalizer ends for `patience_ns`. */
+static void await_due(gc_mutator *m, uint64_t patience_ns) {
     gc_weak *weak = &gc_heap_of(m)->weak;
     gc_finalizers *finalizers = &weak->finalizers;
     gc_blocking_begin(m);
     pthread_mutex_lock(&weak->lock);
     /* A finalizer that waited for the queue would wait for itself. */
     uint64_t goal = finalizers->daemon == gc_thread_of(m) ? 0 : finalizers->made_due;
-    while (finalizers->finished < goal) {
-        if (finalizers->awaited <= finalizers->finished || goal < finalizers->awaited)
+    for (uint64_t finished; (finished = finalizers->finished) < goal;) {
+        if (finalizers->awaited <= finished || goal < finalizers->awaited)
             finalizers->awaited = goal;
-        pthread_cond_wait(&finalizers->changed, &weak->lock);
+        struct timespec until = gc_timespec(gc_deadline(patience_ns));
+        if (pthread_cond_clockwait(&finalizers->changed, &weak->lock, CLOCK_MONOTONIC, &until) &&
+            finalizers->finished == finished)
+            break;
     }
     pthread_mutex_unlock(&weak->lock);
     gc_blocking_end(m);
+}
+
+void gc_await_finalizers(gc_mutator *m) { await_due(m, GC_FOREVER); }
+
+bool gc_let_finalizers_run(gc_mutator *m, uint64_t finished) {
+    gc_finalizers *finalizers = &gc_heap_of(m)->weak.finalizers;
+    if (finalizers->made_due > finalizers->finished) await_due(m, PATIENCE_NS);
+    return finalizers->finished > finished;
 }
 
 /* ---- The collector's side ---- */
@@ -107,6 +122,19 @@ static void discard_taken(gc_finalizers *finalizers) {
     memmove(finalizers->due.items, finalizers->due.items + finalizers->next_due,
             finalizers->due.count * sizeof(gc_registration));
     finalizers->next_due = 0;
+}
+
+/* What is revived is about to die again. A heap that took it for live data would grow to a multiple
+   of itself at every collection, so it is weighed. */
+void gc_revive(gc_heap *heap, const gc_tracer *tracer, gc_registration *entries, size_t count) {
+    gc_finalizers *finalizers = &heap->weak.finalizers;
+    if (finalizers->finished == finalizers->made_due) finalizers->revived_bytes = 0;
+    bool can_grow = heap->budget.size < heap->budget.limit;
+    gc_walk walk = {.tracer = tracer};
+    for (size_t i = 0; can_grow && i < count; i++) gc_walk_reach(&walk, entries[i].object);
+    for (gc_ref obj; (obj = gc_walk_next(&walk));)
+        finalizers->revived_bytes += gc_counted_size(tracer->survivor(obj, tracer->context));
+    for (size_t i = 0; i < count; i++) tracer->reach(&entries[i].object, tracer->context);
 }
 
 /* All the dead are found before any is revived, or one would hide those that it reaches. */
@@ -129,8 +157,7 @@ bool gc_revive_finalizable(gc_heap *heap, const gc_tracer *tracer) {
     finalizers->registered.count = finalizers->settled = kept;
 
     size_t revived = finalizers->due.count - first;
-    for (size_t i = first; i < finalizers->due.count; i++)
-        tracer->reach(&finalizers->due.items[i].object, tracer->context);
+    gc_revive(heap, tracer, revived ? &finalizers->due.items[first] : NULL, revived);
     finalizers->made_due += revived;
     if (revived) pthread_cond_broadcast(&finalizers->changed);
     pthread_mutex_unlock(&heap->weak.lock);

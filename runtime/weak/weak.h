@@ -80,8 +80,9 @@ typedef struct {
     gc_registrations registered, due;
     size_t settled, next_due;
     _Atomic size_t timely_count; /* among the registered */
-    uint64_t made_due, finished;
-    uint64_t awaited; /* the least value of `finished` that a thread is waiting for */
+    _Atomic uint64_t made_due, finished;
+    size_t revived_bytes; /* since the queue was last empty; only while the heap can grow */
+    uint64_t awaited;     /* the least value of `finished` that a thread is waiting for */
     pthread_cond_t changed;
     gc_thread *daemon;
     bool daemon_started, stopping;
@@ -91,6 +92,11 @@ typedef struct {
 bool gc_revive_finalizable(gc_heap *heap, const gc_tracer *tracer);
 void gc_visit_due_objects(gc_heap *heap, gc_slot_visitor *visit, void *context);
 void gc_read_due_objects(gc_heap *heap, gc_object_visitor *visit, void *context);
+/* Reaches the objects of these registrations, which are dead. The tracer's `finish` must follow. */
+void gc_revive(gc_heap *heap, const gc_tracer *tracer, gc_registration *entries, size_t count);
+/* For an allocation that found no room: waits for the finalizers that are due, unless they seem to
+   be stuck. True if more than `finished` have then run, so that collecting again may help. */
+bool gc_let_finalizers_run(gc_mutator *m, uint64_t finished);
 /* Queues registrations that are in no table, and whose objects have been revived. */
 void gc_make_due(gc_heap *heap, const gc_registration *entries, size_t count);
 void gc_visit_finalizable(gc_heap *heap, bool only_timely, gc_slot_visitor *visit, void *context);

@@ -50,6 +50,20 @@ HEAP_TEST(a_heap_grows_with_its_live_data_and_not_with_garbage, "initial-heap=2M
     assert_in_range(gc_heap_of(m)->budget.size, 16000 * 1016, 64 * GC_MIB);
 }
 
+static void ignore(UNUSED gc_mutator *m, UNUSED gc_ref obj, UNUSED void *data) {}
+
+HEAP_TEST(a_heap_does_not_grow_with_garbage_that_has_finalizers, "initial-heap=2M,heap=256M") {
+    require_precise();
+    for (int i = 0; i < 16000; i++) {
+        roots[0] = gc_alloc(m, 0, 0, 8000);
+        gc_ref owner = gc_alloc(m, 0, 1, 0);
+        gc_init(m, owner, 0, roots[0]);
+        gc_finalize(m, owner, ignore, NULL, false);
+        gc_await_finalizers(m);
+    }
+    assert_in_range(gc_heap_of(m)->budget.size, 2 * GC_MIB, 48 * GC_MIB);
+}
+
 HEAP_TEST(stress_collects_long_before_the_heap_is_full, SMALL_HEAP ",stress=1") {
     require_precise();
     for (int i = 0; i < 20000 && !gc_heap_of(m)->history.collections; i++) new_box(m, 0);
