@@ -168,6 +168,7 @@ bool gc_arenas_take_run(gc_arena_space *space, size_t pool, gc_strip *strip, cha
     size_t first = find_object(strip->arena, strip->next, strip->end, true);
     bool unused = false;
     while (first == strip->end) {
+        *strip = (gc_strip){0}; /* on failure, it must not outlive the sweep that follows */
         pthread_mutex_lock(&space->heap->budget.lock);
         unused = !take_used_strip(&space->pools[pool], strip);
         bool found = !unused || take_unused_strip(space, pool, strip);

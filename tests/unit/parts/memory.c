@@ -1,5 +1,6 @@
 /* Bitmaps, the budget and pages, and the spaces that are made directly of them. */
 #include "runtime/memory/bitmap.h"
+#include "spaces/arenas.h"
 #include "spaces/extent.h"
 #include "spaces/large.h"
 #include "spaces/worklist.h"
@@ -146,6 +147,20 @@ MEMORY_TEST(idle_memory_is_shed_when_another_space_needs_it) {
     assert_int_equal(heap->budget.resident, 4 * GC_MIB + extent.resident);
     assert_int_equal(extent.start[GC_PAGE - 1], 1);
     gc_extent_destroy(&extent);
+}
+
+MEMORY_TEST(a_thread_that_finds_no_run_is_left_with_no_strip) {
+    gc_arena_space space;
+    gc_strip strip = {0};
+    char *start, *end;
+    assert_true(gc_arenas_init(&space, heap, false));
+    assert_true(gc_arenas_take_run(&space, 2, &strip, &start, &end));
+    strip.next--; /* as if its last object were a survivor */
+    gc_arenas_return_strip(&space, &strip, end, end);
+    gc_overdraw(&heap->budget, heap->budget.size);
+    assert_false(gc_arenas_take_run(&space, 2, &strip, &start, &end));
+    assert_int_equal(strip.next, strip.end);
+    gc_arenas_destroy(&space);
 }
 
 static gc_ref new_array(gc_large_space *space, size_t refs) {
