@@ -26,7 +26,9 @@ void gc_fatal(const char *format, ...) {
 }
 
 static void *must(void *memory) {
-    if (!memory) gc_fatal("the system has no memory left for the runtime's own structures");
+    if (!memory)
+        gc_fatal("malloc has failed the runtime: the process is at its limit of memory, or of "
+                 "mappings (vm.max_map_count)");
     return memory;
 }
 

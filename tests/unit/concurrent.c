@@ -100,6 +100,8 @@ TEST(threads_slow_down_but_go_on_while_one_is_slow_to_answer) {
                              gc_budget_room(&w->heap->budget) > 14 * GC_MIB ? 4 * GC_MIB : 0);
         gc_sleep(w->m, 100000);
     }
+    /* The pace allowed falls as the cycle ages: make it one that even a slow machine exceeds. */
+    gc_sleep(w->m, 100000000);
     while (gc_budget_room(&w->heap->budget) > GC_MIB)
         for (size_t i = 0; i < 100; i++) assert_non_null(gc_alloc_pinned(w->m, 0, 0, BODY));
     assert_string_equal(gc_phase(w->m), gc_collector.phases[0]);

@@ -6,6 +6,7 @@
 #include <fenv.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -287,8 +288,11 @@ static size_t mapping_limit(void) {
 
 /* Aborts if all went well, so that the message is compared. */
 static void spawn_too_many(const void *model) {
+    /* The first threads of a process make malloc's arenas, which a real one does long before it
+       has this many mappings. */
+    mallopt(M_ARENA_MAX, 1);
     world *w = open_model(*(const size_t *)model);
-    gc_thread *threads[200];
+    gc_thread *threads[1000]; /* glibc may have kept hundreds of stacks from earlier tests */
     size_t count = 0;
     w->roots[0] = new_box(w->m, 0);
     gc_monitor_enter(w->m, w->roots[0]);

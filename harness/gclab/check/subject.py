@@ -76,8 +76,10 @@ class Subject:
     def run(self, argv: Sequence[str | Path], options: str, patience: watchdog.Patience,
             cancel: threading.Event | None = None) -> Verdict:
         room = "" if self.description["precise"] else ROOM_FOR_GARBAGE
+        # The cases drop objects without discarding them, which only a collector can make good.
+        finds_leaks = int(not self.description["explicit_free"])
         env = {"GCLAB_OPTIONS": ",".join(filter(None, [room, options])),
-               "ASAN_OPTIONS": "allocator_may_return_null=1",
+               "ASAN_OPTIONS": f"allocator_may_return_null=1:detect_leaks={finds_leaks}",
                "UBSAN_OPTIONS": "print_stacktrace=1",
                "TSAN_OPTIONS": "halt_on_error=1:atexit_sleep_ms=0:allocator_may_return_null=1"}
         return _judge(watchdog.run(argv, env, patience, cancel))
