@@ -157,6 +157,11 @@ gc_ref gc_alloc_slow(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes) {
     return gc_allocate(m, tag, refs, bytes, 0);
 }
 
+gc_ref gc_alloc_small_slow(gc_mutator *m, uint32_t shape) {
+    size_t refs = shape >> GC_REFS_SHIFT & GC_COUNT_IN_PREFIX, words = shape >> GC_WORDS_SHIFT;
+    return gc_allocate(m, (uint8_t)shape, refs, 8 * words, 0);
+}
+
 gc_ref gc_alloc_pinned(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes) {
     return gc_allocate(m, tag, refs, bytes, GC_SHAPE_PINNED);
 }

@@ -82,6 +82,7 @@ static inline void gc_forward(gc_ref obj, gc_ref copy) {
 GC_INLINE void gc_copy_words(void *to, const void *from, size_t bytes) {
     char *target = to;
     const char *source = from;
+    __builtin_prefetch(target + GC_PREFETCH_AHEAD, 1);
     if (bytes - 16 <= 16) {
         memcpy(target, source, 16);
         memcpy(target + bytes - 16, source + bytes - 16, 16);

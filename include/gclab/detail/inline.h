@@ -14,6 +14,7 @@
 #include "show.h"
 
 gc_ref gc_alloc_slow(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes);
+gc_ref gc_alloc_small_slow(gc_mutator *m, uint32_t shape);
 void gc_safepoint_slow(gc_mutator *m);
 /* gc_publish, keeping `count` references alive and up to date. */
 void gc_publish_holding(gc_mutator *m, gc_ref *refs, size_t count);
@@ -40,12 +41,16 @@ GC_INLINE void gc_zero_body(gc_ref obj, size_t size) {
     }
 }
 
+/* Stores retire in order, so one that misses the first-level cache holds up all behind it. */
+#define GC_PREFETCH_AHEAD 512
+
 GC_INLINE gc_ref gc_bump(gc_mutator *m, size_t size, uint64_t header) {
     gc_ref obj = (gc_ref)m->cursor;
     uintptr_t end = (uintptr_t)obj + size;
     if (GC_UNLIKELY(end > (uintptr_t)__atomic_load_n(&m->limit, __ATOMIC_RELAXED))) return NULL;
     if (!obj) __builtin_unreachable(); /* lets the caller's test for NULL fold away */
     m->cursor = (char *)end;
+    __builtin_prefetch((char *)end + GC_PREFETCH_AHEAD, 1);
     gc_zero_body(obj, size);
     obj->word = header;
     return obj;
@@ -75,13 +80,24 @@ GC_INLINE gc_ref gc_bump(gc_mutator *m, size_t size, uint64_t header) {
 #define GC_PRECISE 1
 #endif
 
+GC_INLINE gc_ref gc_alloc_small(gc_mutator *m, size_t size, uint32_t shape) {
+    gc_ref obj = GC_ALLOC_FAST(m, size, shape);
+    return GC_LIKELY(obj) ? obj : gc_alloc_small_slow(m, shape);
+}
+
+/* Not forced inline, because gcc does that first and then takes the program's own constructors for
+   too big to inline or to split. It inlines this one later, since a known size makes it small. */
+static inline gc_ref gc_alloc_known_size(gc_mutator *m, size_t size, uint32_t shape) {
+    return gc_alloc_small(m, size, shape);
+}
+
 GC_INLINE gc_ref gc_alloc(gc_mutator *m, uint8_t tag, size_t refs, size_t bytes) {
-    if (GC_LIKELY(refs < GC_SMALL_BYTES / 8 && bytes <= GC_SMALL_BYTES - 8 - 8 * refs)) {
-        size_t words = (bytes + 7) / 8;
-        gc_ref obj = GC_ALLOC_FAST(m, 8 * (1 + refs + words), gc_shape(tag, refs, words));
-        if (GC_LIKELY(obj)) return obj;
-    }
-    return gc_alloc_slow(m, tag, refs, bytes);
+    if (GC_UNLIKELY(refs >= GC_SMALL_BYTES / 8 || bytes > GC_SMALL_BYTES - 8 - 8 * refs))
+        return gc_alloc_slow(m, tag, refs, bytes);
+    size_t words = (bytes + 7) / 8, size = 8 * (1 + refs + words);
+    uint32_t shape = gc_shape(tag, refs, words);
+    return __builtin_constant_p(size) ? gc_alloc_known_size(m, size, shape)
+                                      : gc_alloc_small(m, size, shape);
 }
 
 GC_INLINE bool gc_is_object(gc_ref value) { return value && !((uintptr_t)value & 7); }
