@@ -66,16 +66,27 @@ static inline __attribute__((always_inline)) void forward(gc_ref *slot, void *co
         gc_ref copy = (gc_ref)space->free;
         space->free += size;
         gc_copy_words(copy, obj, size);
-        gc_prefetch_children(obj, size);
         gc_forward(obj, copy);
         *slot = copy;
     }
 }
 
+/* Only for speed: fetches what the scan is about to copy. Returns how far it has looked. */
+static char *look_ahead(const semispaces *space, char *ahead) {
+    while (ahead < space->scan + GC_PREFETCH_AHEAD && ahead < space->free) {
+        size_t size = gc_small_size(((gc_ref)ahead)->shape);
+        __builtin_prefetch(ahead + GC_PREFETCH_AHEAD);
+        gc_prefetch_children((gc_ref)ahead, size);
+        ahead += size;
+    }
+    return ahead;
+}
+
 static void scan_copies(void *context) {
     semispaces *space = context;
-    for (;;) {
+    for (char *ahead = space->scan;;) {
         while (space->scan < space->free) {
+            ahead = look_ahead(space, ahead);
             gc_ref obj = (gc_ref)space->scan;
             GC_SHOW_STEP(scanning_copy, obj);
             space->scan += gc_small_size(obj->shape);
