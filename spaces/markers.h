@@ -21,6 +21,8 @@ typedef struct {
     _Alignas(64) gc_worklist grey;
     gc_census live, live_large;
     char *cursor, *limit; /* where it evacuates to, if the collector does */
+    size_t unset_word;    /* marks that it has put off, if the collector does, */
+    uint64_t unset_bits;  /* all in one word of its table */
     void *context;
     gc_markers *team;
     pthread_t thread;
@@ -64,6 +66,8 @@ typedef struct {
     void (*note)(const void *tables, gc_ref obj, size_t size);
     /* Fetches the side tables' entries for an object, which another marker's cache may hold. */
     void (*prefetch)(const void *tables, gc_ref obj);
+    /* Optional: after each group of objects, sets the marks that `mark` has put off. */
+    void (*settle)(const void *tables, gc_marker *marker);
 } gc_marking;
 
 /* Counts a large object with its first piece. */
@@ -124,6 +128,7 @@ GC_INLINE void gc_scan_batch(gc_marking marking, const void *tables, gc_marker *
                 gc_prefetch_for_children(marking, tables, ready[i]);
         for (size_t i = 0; i < ready_count; i++)
             gc_scan_object(marking, tables, marker, ready[i], &live, alone);
+        if (!alone && marking.settle) marking.settle(tables, marker);
         taken += count;
 
         gc_ref *scanned = ready;

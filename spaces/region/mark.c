@@ -64,11 +64,31 @@ __attribute__((noinline)) static gc_ref mark_unusual(gc_marker *marker, gc_ref *
     return NULL;
 }
 
+/* An atomic update costs as much as all the rest of marking an object, so neighbours share one. */
+GC_INLINE void settle_marks(const void *tables, gc_marker *marker) {
+    const gc_region *region = tables;
+    uint64_t bits = marker->unset_bits;
+    if (!bits) return;
+    marker->unset_bits = 0;
+    gc_ref first = (gc_ref)region->base + 64 * marker->unset_word;
+    bits &= ~__atomic_fetch_or(&region->marks[marker->unset_word], bits, __ATOMIC_RELAXED);
+    for (; bits; bits &= bits - 1) gc_worklist_push(&marker->grey, first + __builtin_ctzll(bits));
+}
+
+GC_INLINE void put_off_mark(const gc_region *region, gc_marker *marker, gc_ref obj) {
+    size_t word = gc_region_offset(region, obj) / 8;
+    if (__atomic_load_n(&region->marks[word / 64], __ATOMIC_RELAXED) >> word % 64 & 1) return;
+    if (word / 64 != marker->unset_word) settle_marks(region, marker);
+    marker->unset_word = word / 64;
+    marker->unset_bits |= (uint64_t)1 << word % 64;
+}
+
 GC_INLINE gc_ref mark(const void *region, gc_marker *marker, gc_ref *slot, bool alone) {
     gc_ref obj = *slot;
     if (GC_UNLIKELY(gc_region_state_of(region, obj) != GC_BLOCK_OLD))
         return mark_unusual(marker, slot, alone);
-    if (!gc_region_mark(region, obj, alone)) return NULL;
+    if (!alone) put_off_mark(region, marker, obj);
+    if (!alone || !gc_region_mark(region, obj, true)) return NULL;
     GC_SHOW_STEP(marked, obj);
     return obj;
 }
@@ -92,7 +112,7 @@ void gc_region_mark_batch(gc_marker *marker, bool alone) {
                               .marks = region->marks,
                               .lines = region->lines,
                               .states = region->states};
-    const gc_marking marking = {mark, mark_lines, prefetch_marks};
+    const gc_marking marking = {mark, mark_lines, prefetch_marks, settle_marks};
     if (alone)
         gc_scan_batch(marking, &tables, marker, true);
     else
