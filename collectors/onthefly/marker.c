@@ -7,9 +7,8 @@
 
 enum { PREFETCH_DEPTH = 32 };
 
-/* One place is kept free, for the rest of a big array. */
 GC_INLINE void push(onthefly *c, gc_worklist *stack, gc_ref obj) {
-    if (GC_LIKELY(stack->count + 1 < stack->capacity))
+    if (GC_LIKELY(stack->count < stack->capacity))
         stack->items[stack->count++] = obj;
     else
         gc_grey_add(&c->grey, obj);
@@ -44,6 +43,8 @@ GC_INLINE bool visit(onthefly *c, gc_worklist *stack, gc_ref obj, unsigned black
         blacken(c, obj, black);
     else if (!is_partly_scanned(obj))
         return false;
+    /* The rest of a big array goes back on the stack, which must never drop entries to take it. */
+    if (GC_UNLIKELY(stack->count == stack->capacity)) gc_grey_add(&c->grey, gc_worklist_pop(stack));
     gc_slot_range piece = gc_next_piece(stack, obj);
     for (gc_ref *slot = piece.end; slot-- != piece.first;) {
         gc_ref value = __atomic_load_n(slot, __ATOMIC_ACQUIRE);

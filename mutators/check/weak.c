@@ -1,6 +1,7 @@
 /* Stage 6. Ephemerons, finalizers, and the order between them (rule 4). */
 #include "check.h"
 #include "support/clock.h"
+#include "support/traits.h"
 
 static gc_ref ephemeron(gc_mutator *m, gc_ref key, gc_ref value) {
     gc_ref obj = gc_ephemeron_new(m, 200, key, value);
@@ -189,6 +190,36 @@ static void finalizable_garbage(trial *t) {
     require_runs(m, GC_FULL, &l, 8000, "once all are dropped");
 }
 
+enum { CHILD_SPACING = 50 };
+
+static void inspect_array(gc_mutator *m, gc_ref array, void *data) {
+    for (size_t slot = 0; slot < gc_ref_count(array); slot += CHILD_SPACING)
+        require_node(gc_load(m, array, slot), slot, "a child of an array being finalized");
+    count_run(m, array, data);
+}
+
+/* The runtime hands the marker these arrays all at once, and each is scanned in pieces. */
+static void weakly_held_arrays(trial *t) {
+    enum { ARRAYS = 40, SLOTS = 2100 };
+    gc_mutator *m =
+        open_heap(t, "heap=8M%s", collector_has_option("worklist") ? ",worklist=16" : "");
+    ROOTS(m, r, ARRAYS);
+    ledger l = {0};
+    for (size_t i = 0; i < ARRAYS; i++) {
+        r[i] = node_sized(m, i, SLOTS, 8);
+        for (size_t slot = 0; slot < SLOTS; slot += CHILD_SPACING) {
+            gc_ref child = node(m, slot);
+            gc_store(m, r[i], slot, child);
+        }
+        gc_finalize(m, r[i], inspect_array, &l, false);
+        r[i] = ephemeron(m, immediate(1), r[i]);
+    }
+    require_live(m, ARRAYS * (2 + SLOTS / CHILD_SPACING),
+                 "with big arrays as the values of ephemerons");
+    memset(r, 0, sizeof r);
+    require_runs(m, GC_FULL, &l, ARRAYS, "once the arrays are dropped");
+}
+
 static void enter_refuge(gc_mutator *m, gc_ref obj, void *data) {
     ledger *l = data;
     (void)obj;
@@ -268,6 +299,9 @@ const check_case weak_cases[] = {
      "weak references clear before finalizers run"},
     {"finalizable-garbage", finalizable_garbage, NEEDS_FINALIZERS | NEEDS_PRECISION,
      "a heap full of objects that await their finalizers is not full"},
+    {"weakly-held-arrays", weakly_held_arrays,
+     NEEDS_EPHEMERONS | NEEDS_FINALIZERS | NEEDS_PRECISION,
+     "big arrays that only ephemerons or finalizers keep overflow the work list"},
     {"stuck-finalizer", stuck_finalizer, NEEDS_FINALIZERS | NEEDS_PRECISION | HEAVY,
      "NULL, and no deadlock, if a finalizer waits for the thread that fills the heap"},
     {"timely", timely, NEEDS_FINALIZERS | NEEDS_PRECISION, "GC_TIMELY, and what a lazy run leaves"},
