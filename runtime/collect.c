@@ -69,9 +69,9 @@ void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle) {
 }
 
 void gc_collect(gc_mutator *m, gc_collection kind) {
-    if (kind == GC_TIMELY && !gc_has_timely_finalizers(gc_heap_of(m))) {
-        gc_safepoint(m);
-    } else if (gc_collector.concurrent) {
+    gc_safepoint(m); /* stopping the world does not end a spent time slice */
+    if (kind == GC_TIMELY && !gc_has_timely_finalizers(gc_heap_of(m))) return;
+    if (gc_collector.concurrent) {
         gc_collector.concurrent->collect(m, kind);
     } else {
         gc_cycle cycle = {.kind = kind};
@@ -82,6 +82,7 @@ void gc_collect(gc_mutator *m, gc_collection kind) {
 }
 
 void gc_step(gc_mutator *m) {
+    gc_safepoint(m);
     if (gc_collector.step)
         gc_collector.step(m);
     else
@@ -110,7 +111,6 @@ static gc_stats read_stats(gc_heap *heap) {
 
 static gc_stats get_reported_stats(gc_mutator *m) {
     gc_heap *heap = gc_heap_of(m);
-    gc_safepoint(m);
     gc_report_allocation(m);
     pthread_mutex_lock(&heap->world.lock);
     gc_stats stats = read_stats(heap);
@@ -119,6 +119,7 @@ static gc_stats get_reported_stats(gc_mutator *m) {
 }
 
 gc_stats gc_get_stats(gc_mutator *m) {
+    gc_safepoint(m);
     if (gc_collector.concurrent) return get_reported_stats(m);
     gc_stop_world(m); /* each thread counts its allocation without atomics */
     gc_stats stats = read_stats(gc_heap_of(m));

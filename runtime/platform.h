@@ -82,6 +82,14 @@ void gc_decommit(void *start, size_t bytes);
 /* For a mutex that is held so briefly that a little spinning costs less than sleeping. */
 void gc_brief_mutex_init(pthread_mutex_t *mutex);
 
+/* For a mutex that is held for a whole collection. A thread that collects in a loop would take it
+   back before a waiter had woken; but the waiter holds `turnstile`, which the other must pass. */
+static inline void gc_lock_in_turn(pthread_mutex_t *mutex, pthread_mutex_t *turnstile) {
+    pthread_mutex_lock(turnstile);
+    pthread_mutex_lock(mutex);
+    pthread_mutex_unlock(turnstile);
+}
+
 /* Sleeps while `*word` is `value`, and may return early. False once the deadline has passed. */
 bool gc_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline);
 void gc_futex_wake(_Atomic uint32_t *word, int sleepers);

@@ -2,6 +2,7 @@
 
 void gc_world_init(gc_world *world) {
     pthread_mutex_init(&world->lock, NULL);
+    pthread_mutex_init(&world->turnstile, NULL);
     pthread_cond_init(&world->all_stopped, NULL);
     pthread_cond_init(&world->resumed, NULL);
     pthread_cond_init(&world->thread_ended, NULL);
@@ -9,6 +10,7 @@ void gc_world_init(gc_world *world) {
 
 void gc_world_destroy(gc_world *world) {
     pthread_mutex_destroy(&world->lock);
+    pthread_mutex_destroy(&world->turnstile);
     pthread_cond_destroy(&world->all_stopped);
     pthread_cond_destroy(&world->resumed);
     pthread_cond_destroy(&world->thread_ended);
@@ -131,7 +133,7 @@ bool gc_try_stop_world(gc_mutator *m) {
     gc_thread *self = gc_thread_of(m);
     gc_world *world = &self->heap->world;
     uint64_t start = gc_event_clock(self->heap);
-    pthread_mutex_lock(&world->lock);
+    gc_lock_in_turn(&world->lock, &world->turnstile);
     if (world->stopper) {
         pthread_mutex_unlock(&world->lock);
         gc_safepoint_slow(m);

@@ -24,6 +24,7 @@ enum {
 
 typedef struct {
     pthread_mutex_t lock; /* over all of this; the stopper holds it while the world is stopped */
+    pthread_mutex_t turnstile; /* to it, for stoppers and for the threads that they do not await */
     pthread_cond_t all_stopped, resumed, thread_ended;
     gc_thread *threads;
     gc_thread *stopper;

@@ -66,6 +66,7 @@ static void *run_collector(void *collector) {
 /* The program's signals are none of its business. */
 bool gc_otf_start_driver(onthefly *c) {
     pthread_mutex_init(&c->driver.lock, NULL);
+    pthread_mutex_init(&c->driver.turnstile, NULL);
     sigset_t all, old;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
@@ -84,13 +85,14 @@ void gc_otf_stop_driver(onthefly *c) {
     wake_all(driver);
     pthread_join(driver->thread, NULL);
     pthread_mutex_destroy(&driver->lock);
+    pthread_mutex_destroy(&driver->turnstile);
 }
 
 /* ---- Mutators as drivers. They are blocked meanwhile. ---- */
 
 static void take_over(onthefly *c) {
     c->driver.waiting++;
-    pthread_mutex_lock(&c->driver.lock);
+    gc_lock_in_turn(&c->driver.lock, &c->driver.turnstile);
     c->driver.waiting--;
 }
 
@@ -110,7 +112,6 @@ static void run_full_cycle(onthefly *c) {
 
 void gc_otf_collect(gc_mutator *m, gc_collection kind) {
     onthefly *c = collector_of(m);
-    gc_safepoint(m);
     if (kind == GC_MINOR) {
         gc_otf_minor(m);
         return;

@@ -48,7 +48,7 @@ typedef struct {
 /* Whoever holds `lock` advances the cycle: mostly the collector thread, but also a mutator that
    has to wait for it anyway. */
 typedef struct {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock, turnstile;
     _Atomic unsigned waiting;
     _Atomic uint32_t wanted; /* a cycle has been asked for and has not ended */
     atomic_bool stepped, quitting;

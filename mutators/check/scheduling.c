@@ -21,7 +21,7 @@ static void on_local_threads(gc_mutator *m, size_t count, gc_thread_main *fn, gc
     for (size_t i = 0; i < count; i++) gc_join(m, threads[i]);
 }
 
-enum { POLLER, ALLOCATOR, LOCKER, SLEEPER, ROLES };
+enum { POLLER, ALLOCATOR, LOCKER, SLEEPER, COLLECTOR, COUNTER, ROLES };
 
 typedef struct {
     atomic_uint roles, rounds;
@@ -38,6 +38,8 @@ static gc_ref take_turns_unwillingly(gc_mutator *m, gc_ref arg, void *data) {
             if (role == POLLER) gc_safepoint(m);
             if (role == SLEEPER) gc_sleep(m, MILLISECOND);
             if (role == LOCKER) gc_monitor_enter(m, r[0]), gc_monitor_exit(m, r[0]);
+            if (role == COLLECTOR) gc_collect(m, GC_FULL);
+            if (role == COUNTER) gc_get_stats(m);
             if (role != ALLOCATOR) continue;
             gc_discard(m, node(m, 0));
             usleep(20); /* little enough garbage for a collector that frees none */

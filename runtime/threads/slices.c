@@ -5,7 +5,7 @@
 /* The world's lock keeps a thread from being freed between being seen and being signalled. */
 static void tick(gc_scheduler *scheduler) {
     gc_world *world = &scheduler->heap->world;
-    pthread_mutex_lock(&world->lock);
+    gc_lock_in_turn(&world->lock, &world->turnstile);
     for (size_t i = 0; i < scheduler->cpu_count; i++) {
         gc_cpu *cpu = scheduler->cpus[i];
         if (!cpu->length && !gc_anyone_awaits_events(scheduler)) continue;

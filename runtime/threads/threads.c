@@ -25,7 +25,7 @@ static gc_thread *enrol(gc_heap *heap, gc_thread_main *function) {
     if (heap->settings.stress || heap->settings.profile) m->signals |= GC_SIGNAL_WATCH_ALLOCATION;
 
     gc_world *world = &heap->world;
-    pthread_mutex_lock(&world->lock);
+    gc_lock_in_turn(&world->lock, &world->turnstile);
     if (world->stopper) m->signals |= GC_SIGNAL_STOP;
     thread->id = ++world->last_id;
     thread->ahead = (const char *)further_along(world->threads);
@@ -63,7 +63,7 @@ static void end(gc_thread *thread) {
 
 static void discard(gc_thread *thread) {
     gc_world *world = &thread->heap->world;
-    pthread_mutex_lock(&world->lock);
+    gc_lock_in_turn(&world->lock, &world->turnstile);
     withdraw(thread);
     pthread_mutex_unlock(&world->lock);
     free(thread);
@@ -97,7 +97,7 @@ static void live(gc_thread *thread) {
 
 void gc_thread_ended(gc_thread *thread) {
     gc_world *world = &thread->heap->world;
-    pthread_mutex_lock(&world->lock);
+    gc_lock_in_turn(&world->lock, &world->turnstile);
     withdraw(thread);
     thread->ended = true;
     if (thread->joiner) gc_unpark(thread->joiner);
