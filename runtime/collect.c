@@ -64,21 +64,25 @@ void gc_collect_stopped(gc_mutator *m, gc_cycle *cycle) {
     gc_enter_phase(cycle, NULL);
     gc_verify_after(before, cycle);
 
-    if (cycle->kind == GC_FULL) heap->history.live = cycle->live;
     gc_record_collection(heap, cycle);
+}
+
+/* Only the program's own GC_FULL sets the live figures, or they would differ between collectors. */
+static void stop_and_collect(gc_mutator *m, gc_collection kind, bool sets_figures) {
+    gc_cycle cycle = {.kind = kind};
+    gc_stop_world(m);
+    gc_collect_stopped(m, &cycle);
+    if (sets_figures) gc_heap_of(m)->history.live = cycle.live;
+    gc_resume_world(m, gc_cycle_name(&cycle));
 }
 
 void gc_collect(gc_mutator *m, gc_collection kind) {
     gc_safepoint(m); /* stopping the world does not end a spent time slice */
     if (kind == GC_TIMELY && !gc_has_timely_finalizers(gc_heap_of(m))) return;
-    if (gc_collector.concurrent) {
+    if (gc_collector.concurrent)
         gc_collector.concurrent->collect(m, kind);
-    } else {
-        gc_cycle cycle = {.kind = kind};
-        gc_stop_world(m);
-        gc_collect_stopped(m, &cycle);
-        gc_resume_world(m, gc_cycle_name(&cycle));
-    }
+    else
+        stop_and_collect(m, kind, kind == GC_FULL);
 }
 
 void gc_step(gc_mutator *m) {
@@ -94,7 +98,7 @@ void gc_stress(gc_mutator *m) {
     if (gc_collector.concurrent)
         gc_collector.concurrent->stress(m);
     else if (!gc_collector.step && gc_heap_of(m)->history.collections % STRESS_FULL_PERIOD == 0)
-        gc_collect(m, GC_FULL);
+        stop_and_collect(m, GC_FULL, false);
     else
         gc_step(m);
 }

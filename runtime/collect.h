@@ -9,7 +9,7 @@ typedef struct {
     uint64_t allocated_by_ended_threads;
     uint64_t allocated_at_last_trace; /* of the whole heap */
     _Atomic uint64_t reported_bytes;  /* allocated, under a concurrent collector */
-    gc_census live;                   /* found by the last GC_FULL; under the world's lock */
+    gc_census live;                   /* by the program's last GC_FULL; under the world's lock */
 } gc_history;
 
 /* With the world stopped by `m`: flushes the threads, calls the collector, and keeps the books. */

@@ -69,6 +69,7 @@ static void exhaustion(trial *t) {
     size_t first = 0;
     for (size_t round = 0; round < 3 + scaled(t, 10); round++) {
         size_t count = fill_heap(m, r, 128, 2 * MIB);
+        REQUIRE(!gc_get_stats(m).live_objects, "live_objects changed with no call of gc_collect");
         if (!round) first = count;
         REQUIRE(count * 128 >= 2 * MIB / 8, "a heap of 2M held only %zu bytes", count * 128);
         REQUIRE(count >= first / 2, "the heap held %zu objects at first, but now %zu: it leaks",
