@@ -126,6 +126,9 @@ void gc_log_counter(gc_mutator *m, const char *name, uint64_t value) {
     gc_log(gc_heap_of(m), GC_EVENT_COUNTER, gc_thread_of(m)->id, name, value, 0);
 }
 
+_Static_assert((size_t)1 << (GC_SIZE_BUCKETS - 1) >= 16 * GC_OPTION_MOST,
+               "a request for the most slots and the most bytes has a bucket");
+
 void gc_log_object_size(gc_heap *heap, size_t bytes) {
     size_t bucket = gc_max(SMALLEST_BUCKET, 64 - (size_t)__builtin_clzll(bytes - 1));
     atomic_fetch_add_explicit(&heap->events.objects_by_size[bucket], 1, memory_order_relaxed);

@@ -22,7 +22,7 @@ typedef enum {
     GC_EVENT_END,
 } gc_event_kind;
 
-enum { GC_EVENT_NAMES = 256, GC_EVENT_NAME_SIZE = 24, GC_SIZE_BUCKETS = 48 };
+enum { GC_EVENT_NAMES = 256, GC_EVENT_NAME_SIZE = 24, GC_SIZE_BUCKETS = 49 };
 
 typedef struct {
     FILE *file; /* stdio flushes it even for a program that never destroys its heap */

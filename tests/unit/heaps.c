@@ -50,6 +50,11 @@ HEAP_TEST(a_heap_grows_with_its_live_data_and_not_with_garbage, "initial-heap=2M
     assert_in_range(gc_heap_of(m)->budget.size, 16000 * 1016, 64 * GC_MIB);
 }
 
+HEAP_TEST(the_largest_request_can_be_profiled, SMALL_HEAP ",profile=on,events=/dev/null") {
+    require_precise();
+    assert_null(gc_alloc(m, 0, GC_OPTION_MOST, GC_OPTION_MOST));
+}
+
 static void ignore(UNUSED gc_mutator *m, UNUSED gc_ref obj, UNUSED void *data) {}
 
 HEAP_TEST(a_heap_does_not_grow_with_garbage_that_has_finalizers, "initial-heap=2M,heap=256M") {
