@@ -3,21 +3,18 @@
 /* Shorter holes cost more to find than to fill, so they are used when nothing else is left. */
 enum { GOOD_HOLE_GRANULES = GC_SHARED_SMALL / GC_SHARED_GRANULE };
 
-static size_t table_bytes(const gc_heap *heap) {
-    return gc_pages_span(&heap->pages) / GC_SHARED_BLOCK * sizeof(gc_shared_block);
-}
-
 bool gc_shared_init(gc_shared_space *space, gc_heap *heap, size_t side_bytes) {
     space->heap = heap;
     space->base = heap->pages.base;
     space->block_cost = GC_SHARED_BLOCK + sizeof(gc_shared_block) + side_bytes;
     gc_brief_mutex_init(&space->lock);
-    space->blocks = gc_reserve(table_bytes(heap), GC_PAGE);
+    space->table_bytes = gc_pages_span(&heap->pages) / GC_SHARED_BLOCK * sizeof(gc_shared_block);
+    space->blocks = gc_reserve(space->table_bytes, GC_PAGE);
     return space->blocks != NULL;
 }
 
 void gc_shared_destroy(gc_shared_space *space) {
-    gc_unreserve(space->blocks, table_bytes(space->heap));
+    gc_unreserve(space->blocks, space->table_bytes);
     pthread_mutex_destroy(&space->lock);
 }
 

@@ -46,7 +46,7 @@ typedef struct {
     gc_heap *heap;
     char *base;
     gc_shared_block *blocks;
-    size_t block_cost;
+    size_t table_bytes, block_cost;
 
     _Alignas(64) pthread_mutex_t lock; /* over the rest */
     uint64_t sweeping_for;

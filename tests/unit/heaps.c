@@ -24,6 +24,15 @@ TEST(an_error_is_cut_to_fit_or_not_wanted) {
     assert_null(gc_heap_create("heap=lots", NULL, 0));
 }
 
+/* Some collectors run out of addresses halfway through setting up. */
+TEST(the_largest_heap_is_made_or_refused) {
+    require_precise();
+    char error[200] = "";
+    gc_heap *heap = gc_heap_create("heap=16384G", error, sizeof error);
+    if (!heap) assert_non_null(strstr(error, "heap="));
+    gc_heap_destroy(heap);
+}
+
 TEST(the_environment_wins_over_the_string) {
     setenv("GCLAB_OPTIONS", "heap=9M", 1);
     gc_heap *heap = gc_heap_create("heap=5M,stress=7", NULL, 0);
