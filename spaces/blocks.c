@@ -58,11 +58,21 @@ static gc_cell_block *take_used_block(gc_block_space *space, size_t size_class) 
     return block;
 }
 
+/* A page's share of the side tables stays resident whatever the page is used for afterwards. */
+static void touch_tables(gc_block_space *space, gc_cell_block *block) {
+    gc_budget *budget = &space->heap->budget;
+    block->tables_resident = true;
+    pthread_mutex_lock(&budget->lock);
+    gc_budget_touch(budget, space->block_cost - GC_PAGE);
+    pthread_mutex_unlock(&budget->lock);
+}
+
 static gc_cell_block *take_new_block(gc_block_space *space, size_t size_class) {
     char *start = gc_pages_buy(&space->heap->pages, GC_PAGE, GC_PAGE, space->block_cost);
     if (!start) return NULL;
     size_t page = page_of(space, start);
     gc_cell_block *block = &space->blocks[page];
+    if (!block->tables_resident) touch_tables(space, block);
     block->size_class = (uint8_t)size_class;
     atomic_store_explicit(&block->swept_by, space->sweep, memory_order_release);
     gc_raise_to(&space->page_count, page + 1);

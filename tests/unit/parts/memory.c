@@ -1,6 +1,7 @@
 /* Bitmaps, the budget and pages, and the spaces that are made directly of them. */
 #include "runtime/memory/bitmap.h"
 #include "spaces/arenas.h"
+#include "spaces/blocks.h"
 #include "spaces/extent.h"
 #include "spaces/large.h"
 #include "spaces/worklist.h"
@@ -223,4 +224,17 @@ MEMORY_TEST(a_big_array_is_scanned_once_through_in_pieces) {
     }
     gc_worklist_destroy(&list);
     gc_large_destroy(&space);
+}
+
+MEMORY_TEST(the_side_tables_of_blocks_count_as_resident) {
+    gc_block_space space;
+    assert_true(gc_blocks_init(&space, heap));
+    size_t before = heap->budget.resident, bytes;
+    for (int round = 0; round < 2; round++) {
+        assert_non_null(gc_blocks_take_cells(&space, 0, GC_CELL_WHITE, &bytes));
+        gc_blocks_begin_sweep(&space);
+        assert_true(gc_blocks_sweep(&space, 0));
+        assert_int_equal(heap->budget.resident - before, space.block_cost);
+    }
+    gc_blocks_destroy(&space);
 }
