@@ -27,6 +27,7 @@ typedef struct {
     pthread_mutex_t turnstile; /* to it, for stoppers and for the threads that they do not await */
     pthread_cond_t all_stopped, resumed, thread_ended;
     gc_thread *threads;
+    gc_thread *unjoined; /* that have ended */
     gc_thread *stopper;
     size_t still_running;
     uint64_t stop_requested, time_to_safepoint;

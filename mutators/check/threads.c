@@ -41,6 +41,10 @@ static void spawn_and_join(trial *t) {
         require_node(gc_load(m, result, 0), 10 + i, "a thread's argument");
     }
     require_live(m, 0, "once every thread is joined");
+    /* Nobody joins this one, so LeakSanitizer sees whether it goes with the heap. */
+    spawn(m, GC_LOCAL, wrap_argument, node(m, 0), &done);
+    await(m, &done);
+    close_heap(t);
 }
 
 static void detached_threads(trial *t) {

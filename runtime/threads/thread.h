@@ -10,7 +10,7 @@
 
 struct gc_thread {
     gc_heap *heap;
-    gc_thread *next, **link_to_this; /* among the heap's threads */
+    gc_thread *next, **link_to_this; /* among the heap's threads, or its unjoined ones */
     const char *ahead; /* a thread further along, which may have gone: only for prefetching */
     uint32_t id;
 
@@ -66,7 +66,7 @@ void gc_expire(gc_thread *thread); /* the deadline of a fiber's park has come */
 /* A spawned thread has left its stack: tells its joiner, or frees it. */
 void gc_thread_ended(gc_thread *thread);
 
-/* Lets detached threads finish, for gc_heap_destroy. */
+/* For gc_heap_destroy: lets spawned threads finish, and frees those that nobody joined. */
 void gc_await_last_thread(gc_heap *heap);
 
 #endif

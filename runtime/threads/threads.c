@@ -101,7 +101,10 @@ void gc_thread_ended(gc_thread *thread) {
     withdraw(thread);
     thread->ended = true;
     if (thread->joiner) gc_unpark(thread->joiner);
-    if (thread->detached) free(thread);
+    if (thread->detached)
+        free(thread);
+    else
+        GC_LIST_PUSH(&world->unjoined, thread);
     pthread_mutex_unlock(&world->lock);
 }
 
@@ -181,6 +184,7 @@ gc_ref gc_join(gc_mutator *m, gc_thread *thread) {
         gc_park(m, GC_FOREVER);
         pthread_mutex_lock(&world->lock); /* the thread has let go of itself once we have this */
     }
+    GC_LIST_REMOVE(thread);
     pthread_mutex_unlock(&world->lock);
     gc_ref result = gc_root_get(m, thread->handover);
     gc_root_release(m, thread->handover);
@@ -193,7 +197,10 @@ void gc_thread_detach(gc_mutator *m, gc_thread *thread) {
     gc_root_release(m, thread->handover);
     pthread_mutex_lock(&world->lock);
     thread->detached = true;
-    if (thread->ended) free(thread);
+    if (thread->ended) {
+        GC_LIST_REMOVE(thread);
+        free(thread);
+    }
     pthread_mutex_unlock(&world->lock);
 }
 
@@ -206,6 +213,10 @@ void gc_await_last_thread(gc_heap *heap) {
                 gc_fatal("gc_heap_destroy: thread %u has not called gc_detach", thread->id);
         }
         pthread_cond_wait(&world->thread_ended, &world->lock);
+    }
+    for (gc_thread *thread = world->unjoined, *next; thread; thread = next) {
+        next = thread->next;
+        free(thread);
     }
     pthread_mutex_unlock(&world->lock);
 }
