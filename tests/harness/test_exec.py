@@ -78,6 +78,18 @@ def test_explicit_freeing_is_unsupported_where_lifetimes_are_unknown(gclab, work
     assert execute(gclab, "malloc", workload, status=1)["status"] == "unsupported"
 
 
+@pytest.mark.parametrize("name, text, said", [
+    ("p.scm", "(car 5)", "p.scm:1: car: expected a pair, got 5\np.scm on copying: crash\n"),
+    ("p.scm", '(error "one\\ntwo")', "one\ntwo\np.scm on copying: crash\n"),
+    ("p.c", '#include <stdio.h>\nint main(void) { fputs("no luck\\n", stderr); return 7; }',
+     "no luck\np.c on copying: crash: exit status 7\n"),
+    ("p.c", "int main(void) { return 7; }", "p.c on copying: crash: exit status 7\n"),
+])
+def test_the_reason_for_a_failure_is_given_once(gclab, tmp_path, name, text, said):
+    (tmp_path / name).write_text(text)
+    assert gclab("exec", "copying", name, cwd=tmp_path, status=1).stderr.endswith(said)
+
+
 def test_a_program_has_our_input_and_the_mutator_count(gclab, puppet):
     assert gclab("exec", "copying", puppet, "--arg=echo", input="one\ntwo").stdout == "one\ntwo"
     assert gclab("exec", "copying", puppet, "--arg=mutators", "--mutators=3").stdout == "3\n"

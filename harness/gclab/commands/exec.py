@@ -16,6 +16,7 @@ from gclab.errors import UsageError
 from gclab.files import Json
 from gclab.running import arguments
 from gclab.running.measure import Console, Refused, measure
+from gclab.running.output import LastLine, unbuffered
 
 _FIGURES: tuple[tuple[str, str, Callable[[float], str]], ...] = (
     ("{} wall", "wall_s", units.format_duration),
@@ -54,7 +55,8 @@ def run(args: argparse.Namespace) -> int:
         if kept_log:
             shutil.copyfile(log, kept_log)
 
-    console = Console((sys.stderr if args.json else sys.stdout).buffer, sys.stderr.buffer,
+    shown = LastLine(unbuffered(sys.stderr.buffer))
+    console = Console(unbuffered((sys.stderr if args.json else sys.stdout).buffer), shown,
                       is_direct=not args.json and sys.stdout.isatty())
     try:
         record = measure(job, console, keep_log)
@@ -67,13 +69,16 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(record))
     else:
-        print(_one_line(record), file=sys.stderr)
+        print(_one_line(record, shown), file=sys.stderr)
     return 0 if record["status"] == "ok" else 1
 
 
-def _one_line(record: Json) -> str:
+def _one_line(record: Json, shown: LastLine) -> str:
+    """Leaves out as much of a failure's reason as the program has just printed itself."""
     heading = f"{record['workload']} on {record['collector']}: {record['status']}"
     if record["status"] != "ok":
-        return f"{heading}: {record['detail']}"
+        if shown.tail.decode(errors="replace").rstrip().endswith(record["detail"].rstrip()):
+            return heading
+        return f"{heading}: {record['detail']}".removesuffix(f": {shown}")
     return ", ".join([heading, *(phrase.format(show(record[key])) for phrase, key, show in _FIGURES
                                  if record[key] is not None)])

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
 
 from gclab import files, process, shapes
 from gclab.analysis.summary import summarise
@@ -47,8 +46,8 @@ class Job:
 class Console:
     """Connects a program to the user. Output that goes straight to a terminal has no checksum."""
 
-    output: BinaryIO
-    errors: BinaryIO
+    output: process.Sink
+    errors: process.Sink
     is_direct: bool = False
 
 
@@ -97,8 +96,7 @@ def _run(job: Job, log: Path | None, console: Console | None) -> Json:
     summary = _read_log(log)
     status, detail = _verdict(job, ending, result, summary, str(complaint))
     if console and not workload.is_program:
-        console.errors.write(complaint.tail)
-        console.errors.flush()
+        console.errors(complaint.tail)
     record = blank_record(status, detail) | summary
     record |= {"wall_s": summary.get("log_wall_s") or ending.wall_s,
                "cpu_s": summary.get("log_cpu_s") or ending.cpu_s}

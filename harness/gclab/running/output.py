@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import BinaryIO
 
+from gclab.process import Sink
+
 _LONGEST_LINE = 1 << 20
 _TAIL = 16384
 
@@ -12,14 +14,15 @@ _TAIL = 16384
 class Checksum:
     """A hash of standard output, without the lines in which any of the patterns is found."""
 
-    def __init__(self, ignore_lines: Iterable[str], echo: BinaryIO | None) -> None:
+    def __init__(self, ignore_lines: Iterable[str], echo: Sink | None) -> None:
         self._patterns = [re.compile(pattern) for pattern in ignore_lines]
         self._echo = echo
         self._hash = hashlib.sha256()
         self._unfinished = b""
 
     def __call__(self, chunk: bytes) -> None:
-        _pass_on(chunk, self._echo)
+        if self._echo:
+            self._echo(chunk)
         if not self._patterns:
             self._hash.update(chunk)
             return
@@ -43,19 +46,21 @@ class Checksum:
 class LastLine:
     """The end of standard error, which usually says why a program failed."""
 
-    def __init__(self, echo: BinaryIO | None) -> None:
+    def __init__(self, echo: Sink | None) -> None:
         self._echo = echo
         self.tail = b""
 
     def __call__(self, chunk: bytes) -> None:
-        _pass_on(chunk, self._echo)
+        if self._echo:
+            self._echo(chunk)
         self.tail = (self.tail + chunk)[-_TAIL:]
 
     def __str__(self) -> str:
         return self.tail.decode(errors="replace").strip().rpartition("\n")[2][:400]
 
 
-def _pass_on(chunk: bytes, echo: BinaryIO | None) -> None:
-    if echo:
-        echo.write(chunk)
-        echo.flush()
+def unbuffered(stream: BinaryIO) -> Sink:
+    def write(chunk: bytes) -> None:
+        stream.write(chunk)
+        stream.flush()
+    return write
