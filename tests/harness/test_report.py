@@ -123,6 +123,27 @@ def test_failures_are_results(reported):
     assert [rows["slow", "3"][key] for key in ("wall_s", "wall_ratio_high")] == ["2", "2"]
 
 
+@pytest.mark.parametrize("other", ["ok", "oom"])
+def test_an_unsupported_run_is_not_called_a_failure(gclab, tmp_path, other):
+    def change(run):
+        run["status"] = {"a": "ok", "b": "unsupported", "c": other}[run["collector"]]
+
+    folder = make_folder(tmp_path / "r", {"a": 1, "b": 1, "c": 1}, heaps=(2, 3), change=change)
+    gclab("report", folder)
+    for name in ("wall-time", "overhead", "pauses", "phases"):
+        words = drawn_text(folder / "plots" / f"{name}.svg")
+        assert "unsupported" in words and ("failed" in words) == (other == "oom")
+
+
+@pytest.mark.parametrize("panels, size", [(1, 12), (12, 10)])
+def test_tick_labels_shrink_rather_than_touch(gclab, tmp_path, panels, size):
+    folder = make_folder(tmp_path / "r", {"a": 1}, [f"w{index}" for index in range(panels)])
+    gclab("report", folder)
+    picture = ElementTree.parse(folder / "plots" / "pauses.svg")
+    assert {round(float(node.get("font-size", 12))) for node in picture.iterfind(".//{*}text")
+            if node.text in ("99.9", "max")} == {size}
+
+
 def test_a_script_redraws_its_figure_alone(reported, tmp_path):
     for kind in ("gp", "dat"):
         (tmp_path / f"mmu.{kind}").write_bytes((reported[0] / "plots" / f"mmu.{kind}").read_bytes())

@@ -7,13 +7,14 @@ import math
 import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from gclab.analysis.metrics import Unit
 from gclab.errors import Failure
 from gclab.report import axes, figure, text
 from gclab.report.figure import Axis, Figure, Panel, Series, Shape
-from gclab.report.styles import STAR
+from gclab.report.styles import STAR, Style
 
 CHARACTER = 7
 BOLD_CHARACTER = 8
@@ -24,6 +25,8 @@ LONGEST_NAME = 28
 MARK = 7
 MARKS_IN_A_ROW = 2
 ALARM = "textcolor '#b00020'"
+QUIET = "textcolor '#555555'"
+SMALLEST_TICK_FONT = 0.75
 PNG_SCALE = 3
 DODGE = 2.5
 DODGE_SHARE = 0.035
@@ -56,9 +59,8 @@ def lay_out(drawn: Figure) -> Layout:
         names = [name for panel in drawn.panels for name in (panel.y.ticks or {}).values()]
         left = 16 + CHARACTER * min(max(map(len, names)), LONGEST_NAME)
         columns = min(columns, 3 if left > 120 else 4)
-    marks = max((len(group) for panel in drawn.panels for x, group in _failures(panel).items()
-                 if x is not None), default=any(panel.failures for panel in drawn.panels))
-    top = 28 + (8 + MARK * math.ceil(marks / MARKS_IN_A_ROW) if marks else 0)
+    top = 28 + max((_failures_height(panel) + LINE * bool(_unsupported(panel))
+                    for panel in drawn.panels), default=0)
     panel_width = PANEL_WIDTHS[columns]
     plot_height = max(drawn.rows * 20, 60) if drawn.rows else 150 + panel_width // 8
     panel_height = top + plot_height + BELOW
@@ -100,15 +102,16 @@ class Script:
 if (!exists('kind')) {{ kind = 'svg' }}
 set encoding utf8
 if (kind eq 'svg') {{
-    set terminal svg size {width},{height} noenhanced font 'sans-serif,12'; dot = 0.7
+    set terminal svg size {width},{height} noenhanced font 'sans-serif,12'; dot = 0.7; em = 12
 }}
 if (kind eq 'pdf') {{
     set terminal pdfcairo size {width / 96:.3f}in,{height / 96:.3f}in noenhanced \\
-        font 'sans-serif,12' linewidth 0.75; dot = 0.5
+        font 'sans-serif,12' linewidth 0.75; dot = 0.5; em = 12
 }}
 if (kind eq 'png') {{
     set terminal pngcairo size {width * PNG_SCALE},{height * PNG_SCALE} noenhanced \\
         font 'sans-serif,8.5' fontscale {PNG_SCALE} linewidth {PNG_SCALE}; dot = {PNG_SCALE}
+    em = 8.5
 }}
 set output '{name}.'.kind
 data = '{name}.dat'
@@ -131,15 +134,15 @@ set multiplot""")
         title = text.shortened(panel.title, (layout.panel_width - 20) // BOLD_CHARACTER)
         self._label(title, min(left, right - len(title) * BOLD_CHARACTER), top - layout.top + 14,
                     "left font 'sans-serif:Bold'")
-        self._label(panel.x.label, (left + right) / 2, bottom + 34, "center textcolor '#555555'")
+        self._label(panel.x.label, (left + right) / 2, bottom + 34, f"center {QUIET}")
         if column == 0 or panel.y.label != self.figure.panels[index - 1].y.label:
             self._label(panel.y.label, left - layout.left + 9, (top + bottom) / 2,
-                        "center rotate by 90 textcolor '#555555'")
+                        f"center rotate by 90 {QUIET}")
         points = [point for series in panel.series for point in series.points]
         across = axes.limits(panel.x, [x for x, _ in points])
         up = axes.limits(panel.y, [y for _, y in points])
-        self._axis("x", panel.x, across, (right - left) // 52, bool(points))
-        self._axis("y", panel.y, up, (bottom - top) // 28, bool(points))
+        self._axis("x", panel.x, across, right - left, bool(points))
+        self._axis("y", panel.y, up, bottom - top, bool(points))
         self._mark_failures(panel, across, left, right, top)
         drawn = [series for series in panel.series if series.points]
         step = min(DODGE / (right - left), DODGE_SHARE / max(len(drawn), 1))
@@ -161,36 +164,47 @@ set multiplot""")
             self.lines.append(f"set label {quoted(words)} at screen {x / self.layout.width:.4f}, "
                               f"{1 - y / self.layout.height:.4f} {options}")
 
-    def _axis(self, name: str, axis: Axis, limits: tuple[float, float], most_ticks: int,
+    def _axis(self, name: str, axis: Axis, limits: tuple[float, float], length: int,
               has_points: bool) -> None:
+        most_ticks = length // (52 if name == "x" else 28)
         # Without points, the numbers on an axis would be made up.
         labels = axes.ticks(axis, *limits, most_ticks) if has_points or axis.ticks else {1: ""}
         # A tick's label is a format, in which % is special.
         ticks = ", ".join(
             f"{quoted(text.shortened(label, LONGEST_NAME).replace('%', '%%'))} {place:.6g}"
             for place, label in labels.items())
+        look = "offset 0.5,0"
+        if name == "x":
+            scale = _tick_font({length * axes.position(axis, place, *limits): label
+                                for place, label in labels.items() if label})
+            look = f"offset 0,0.3 font 'sans-serif,'.sprintf('%g', em * {scale:.2f})"
         self.lines += [f"unset logscale {name}; set {name}range [{limits[0]:.6g}:{limits[1]:.6g}]"
                        + f"; set logscale {name}" * axis.log,
-                       f"set {name}tics ({ticks}) offset {'0,0.3' if name == 'x' else '0.5,0'}"]
+                       f"set {name}tics ({ticks}) {look}"]
 
     def _mark_failures(self, panel: Panel, limits: tuple[float, float], left: int, right: int,
                        top: int) -> None:
-        if panel.failures:
+        self._mark_row(_unsupported(panel), left, top - 10 - _failures_height(panel), QUIET)
+        if _failures(panel):
             self._label("failed", left - 10, top - 10, f"right {ALARM}")
         for x, group in _failures(panel).items():
             if x is None:
-                places = [(left + 5 + 10.0 * index, top - 10) for index in range(len(group))]
-                self._label(", ".join(dict.fromkeys(failure.status for failure in group)),
-                            left + 5 + 10 * len(group), top - 10, f"left {ALARM}")
-            else:
-                centre = left + (right - left) * axes.position(panel.x, x, *limits)
-                first = centre - MARK * (min(len(group), MARKS_IN_A_ROW) - 1) / 2
-                places = [(first + MARK * (index % MARKS_IN_A_ROW),
-                           top - 9 - MARK * (index // MARKS_IN_A_ROW))
-                          for index in range(len(group))]
-            for failure, place in zip(group, places):
-                style = failure.style
-                self._label(" ", *place, f"point pt {style.marker} ps dot*0.85 lc '{style.colour}'")
+                self._mark_row(group, left, top - 10, ALARM)
+                continue
+            centre = left + (right - left) * axes.position(panel.x, x, *limits)
+            first = centre - MARK * (min(len(group), MARKS_IN_A_ROW) - 1) / 2
+            for index, failure in enumerate(group):
+                row, column = divmod(index, MARKS_IN_A_ROW)
+                self._mark(failure.style, first + MARK * column, top - 9 - MARK * row)
+
+    def _mark_row(self, group: list[figure.Failure], left: int, y: int, colour: str) -> None:
+        for index, failure in enumerate(group):
+            self._mark(failure.style, left + 5 + 10 * index, y)
+        self._label(", ".join(dict.fromkeys(failure.status for failure in group)),
+                    left + 5 + 10 * len(group), y, f"left {colour}")
+
+    def _mark(self, style: Style, x: float, y: float) -> None:
+        self._label(" ", x, y, f"point pt {style.marker} ps dot*0.85 lc '{style.colour}'")
 
     def _clauses(self, panel: Panel, series: Series, nudged: str) -> list[str]:
         """Lines are drawn at `nudged`, a little apart, so that their intervals can all be seen."""
@@ -240,10 +254,30 @@ def _nudged(axis: Axis, limits: tuple[float, float], share: float) -> str:
     return f"($1*{(high / low) ** share:.4f})" if axis.log else f"($1{(high - low) * share:+.3g})"
 
 
+def _tick_font(labels: dict[float, str]) -> float:
+    """The share of the usual size at which labels centred at these pixels stay a space apart."""
+    fits = [(right - left) / (CHARACTER * (len(one + other) / 2 + 1))
+            for (left, one), (right, other) in pairwise(sorted(labels.items()))]
+    return max(min([1, *fits]), SMALLEST_TICK_FONT)
+
+
+def _unsupported(panel: Panel) -> list[figure.Failure]:
+    """One for each collector that cannot run the workload, which is no failure of its own."""
+    return list({each.style: each for each in panel.failures
+                 if each.status == "unsupported"}.values())
+
+
+def _failures_height(panel: Panel) -> int:
+    marks = max((1 if x is None else len(group) for x, group in _failures(panel).items()),
+                default=0)
+    return 8 + MARK * math.ceil(marks / MARKS_IN_A_ROW) if marks else 0
+
+
 def _failures(panel: Panel) -> dict[float | None, list[figure.Failure]]:
     groups = defaultdict(list)
     for failure in panel.failures:
-        groups[failure.x].append(failure)
+        if failure.status != "unsupported":
+            groups[failure.x].append(failure)
     return groups
 
 

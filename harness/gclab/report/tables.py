@@ -54,10 +54,14 @@ def _tone(ratio: Estimate | None) -> str:
     return "" if not ratio or not ratio.excludes(1) else "better" if ratio.value < 1 else "worse"
 
 
+def _status_tone(status: str) -> str:
+    return "" if status == "unsupported" else "failed"
+
+
 def _failed(cell: Cell) -> Entry:
     failed = sum(cell.failures.values())
     return Entry(cell.status, f"{failed} of {len(cell.runs)} runs" if cell.good else "",
-                 "failed" if failed and cell.status != "unsupported" else "")
+                 _status_tone(cell.status) if failed else "")
 
 
 def _verdict(study: Study, case: Case, verdict: Verdict, unit: Unit) -> Entry:
@@ -219,7 +223,7 @@ def minimum_heaps(study: Study) -> Table:
         if not (found := searches[case].get(contender)):
             return Entry("–")
         if not found["bytes"]:
-            return Entry(found["status"], tone="failed")
+            return Entry(found["status"], tone=_status_tone(found["status"]))
         if found["status"] != "ok":
             return Entry(f"≤ {text.amount(found['bytes'], Unit.BYTES)}", found["status"], "failed")
         return Entry(text.amount(found["bytes"], Unit.BYTES),
@@ -275,7 +279,8 @@ def failures(study: Study, *statuses: str) -> Table:
                     by_heaps[", ".join(heaps)].append(study.title(case))
             said = [text.shortened(detail, 200)
                     for detail, _ in details[contender, status].most_common(MOST_NAMED)]
-            rows += [[Entry(who=[contender]), Entry(status, tone="failed"), Entry(heaps),
+            rows += [[Entry(who=[contender]), Entry(status, tone=_status_tone(status)),
+                      Entry(heaps),
                       Entry("; ".join(titles), "" if index else " | ".join(said))]
                      for index, (heaps, titles) in enumerate(by_heaps.items())]
     return Table("", "", _head("collector", "outcome", "heaps", "workloads"), rows, prose=True)

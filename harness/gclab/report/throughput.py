@@ -118,8 +118,11 @@ def lower_bound(charts: Charts, bounds: list[LowerBound]) -> Iterator[Figure]:
         for contender in study.contenders:
             series.append(charts.series(contender, Shape.LINE, points_of(
                 {heap: bound.overhead(cases, contender, heap) for heap in _sized(study)})))
-            failures += [Failure(charts.styles[contender], "", heap) for heap in _sized(study)
-                         if any(study.cell(case, contender, heap).failures for case in cases)]
+            for heap in _sized(study):
+                if statuses := [status for case in cases
+                                for status in study.cell(case, contender, heap).failures]:
+                    status = max(statuses, key=lambda each: (each in FAULTS, each == "unsupported"))
+                    failures.append(Failure(charts.styles[contender], status, heap))
         panels.append(Panel(bound.total.title, _heap_axis(study),
                             Axis("overhead, at least", Unit.RATIO, log=True), series, failures))
     yield Figure("overhead", "Lower-bound overhead",
