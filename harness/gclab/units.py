@@ -1,4 +1,4 @@
-"""Sizes and durations as people type and read them."""
+"""Sizes, counts and durations as people type and read them."""
 
 import re
 
@@ -26,6 +26,10 @@ def format_size(size: float) -> str:
         if size >= 1024:
             size, prefix = size / 1024, larger
     return f"{size:.{4 if size >= 999.5 else 3}g}{prefix}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def format_duration(seconds: float) -> str:

@@ -60,7 +60,7 @@ def test_a_failure_shrinks_to_a_scenario_that_a_sound_collector_passes(gclab, fa
 def test_the_printed_command_repeats_the_failure(gclab, verdict):
     case = failed_case(verdict, "cycles-and-sharing")
     again = gclab(*shlex.split(case["reproduce"])[1:], status=1)
-    assert "0 passed, 1 failed, in 1 runs" in again.stdout
+    assert "0 passed, 1 failed, in 1 run\n" in again.stdout
 
 
 def test_a_collector_lists_other_options_to_check(gclab, faulty):

@@ -189,7 +189,9 @@ def test_names_stay_text(gclab, tmp_path):
     ({"heaps": (1, 2), "change": lambda run: run.update(status="timeout")}, "none finished"),
     ({"change": lambda run: run.update(events=None, max_pause_s=None)}, "not measured"),
     ({"change": lambda run: run.update(max_pause_s=0, allocated_bytes=0)}, "The answer"),
-    ({"heaps": (2, 4), "change": lambda run: run.update(heap_multiple=None)}, "in a 16 MiB heap"),
+    ({"heaps": (2, 4), "change": lambda run: run.update(heap_multiple=None)}, "a heap of 16 MiB"),
+    ({"heaps": (2, 4)}, "of the 1 case run"),
+    ({"rounds": 2, "noise": 3}, "[too wide]"),
     ({"models": ("native", "user"), "mutators": (1, 4)}, "relative to a (native)"),
 ])
 def test_unusual_folders(gclab, tmp_path, options, says):

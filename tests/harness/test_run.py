@@ -181,7 +181,7 @@ def test_shards_are_whole_rounds_that_merge(run, experiment_file, tmp_path):
     assert [each["round"] for each in first.runs] == [0, 0, 2, 2]
     assert "only 4 of 6 runs have been made" in first.warnings
     assert len(results.load(tmp_path / "out", tmp_path / "other").runs) == 6
-    assert "2 runs in 1 rounds, after the 4" in run(path, "--dry-run").stdout
+    assert "2 runs in 1 round, after the 4" in run(path, "--dry-run").stdout
 
 
 def test_a_time_limit_stops_at_a_whole_round(run, experiment_file, tmp_path):

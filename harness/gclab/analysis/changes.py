@@ -15,6 +15,7 @@ from gclab.analysis.metrics import Metric
 from gclab.analysis.stats import Mean
 from gclab.analysis.study import Contender, Key, Study
 from gclab.files import dig
+from gclab.units import counted
 
 COMPARED = (metrics.WALL, metrics.CPU, metrics.MAX_PAUSE, metrics.TAIL_LATENCY, metrics.PEAK_RSS)
 HEAP_TOLERANCE = 0.05
@@ -122,9 +123,10 @@ def _warnings(old: Study, new: Study, shared: list[Key]) -> list[str]:
         if before != after:
             warnings.append(f"the {name} changed from {before} to {after}")
     if unmatched := len(old.cells) + len(new.cells) - 2 * len(shared):
-        warnings.append(f"{unmatched} configurations have no counterpart, and are left out")
+        warnings.append(f"left out {counted(unmatched, 'configuration')} with no counterpart")
     if single := sum(min(len(study.cells[key].runs) for study in (old, new)) < 2 for key in shared):
-        warnings.append(f"{single} configurations have a single run, so no noise to judge by")
+        warnings.append("a single run leaves no noise to judge by in "
+                        f"{counted(single, 'configuration')}")
     resized = set()
     for key in shared:
         before, after = (study.cells[key].runs[0].get("heap_bytes") for study in (old, new))

@@ -21,6 +21,7 @@ from gclab.check.subject import Subject
 from gclab.check.suite import CaseResult, Suite
 from gclab.errors import UsageError, unknown
 from gclab.running.arguments import bounded, heap_options
+from gclab.units import counted
 
 QUICK_SEED = 1
 SOAKED_STAGES = ("threads", "monitors")  # besides every random case
@@ -85,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"score {score.percent(results)}%: {score.stages_passed(results)} of "
               f"{len(results)} stages", file=out)
     runs = sum(case.runs for result in results for case in result.cases)
-    print(f"{score.counts_text(results)}, in {runs} runs", file=out)
+    print(f"{score.counts_text(results)}, in {counted(runs, 'run')}", file=out)
     if args.json:
         print(json.dumps({"version": score.FORMAT_VERSION, "collector": subject.collector.name,
                           "variant": args.variant, "seed": plans[0].seed,

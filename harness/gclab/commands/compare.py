@@ -17,6 +17,7 @@ from gclab.analysis.study import Key, Study
 from gclab.errors import UsageError
 from gclab.files import Json
 from gclab.report import terminal, text
+from gclab.units import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -65,8 +66,9 @@ def _as_text(study: Study, found: Comparison) -> str:
             [["better" if after == "ok" else "worse", study.name(key.contender), _where(study, key),
               f"{before} -> {after}"] for key, before, after in found.outcomes], left=4))
     count = len(found.changes) + len(found.outcomes)
-    verdict = f"{count} change{'s' * (count != 1)}" if count else "No change"
-    lines = [f"{verdict} beyond noise in {len(found.shared)} configurations ({found.tests} tests).",
+    verdict = counted(count, "change") if count else "No change"
+    lines = [f"{verdict} beyond noise in {counted(len(found.shared), 'configuration')} "
+             f"({counted(found.tests, 'test')}).",
              *(f"warning: {text.plain(warning)}" for warning in found.warnings)]
     return "\n\n".join([*parts, "\n".join(lines)])
 

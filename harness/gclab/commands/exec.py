@@ -21,7 +21,7 @@ from gclab.running.output import LastLine, unbuffered
 _FIGURES: tuple[tuple[str, str, Callable[[float], str]], ...] = (
     ("{} wall", "wall_s", units.format_duration),
     ("{} CPU", "cpu_s", units.format_duration),
-    ("{} collections", "collections", str),
+    ("{}", "collections", lambda count: units.counted(count, "collection")),
     ("longest pause {}", "max_pause_s", units.format_duration),
     ("{} allocated", "allocated_bytes", units.format_size),
     ("{} live", "live_bytes", units.format_size),

@@ -15,6 +15,7 @@ from gclab import files, results
 from gclab.errors import Failure, UsageError, say
 from gclab.running import arguments, estimate, experiment, prepare, rounds, slurm
 from gclab.running.plan import Plan
+from gclab.units import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -106,6 +107,6 @@ def _exit_status(folder: Path) -> int:
               if record["status"] in ("crash", "wrong")]
     if faults:
         first = faults[0]
-        raise Failure(f"{len(faults)} runs crashed or gave a wrong result, the first "
+        raise Failure(f"{counted(len(faults), 'run')} crashed or gave a wrong result, the first "
                       f"{first['workload']} on {first['collector']}: {first['detail']}")
     return 0

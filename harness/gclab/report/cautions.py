@@ -3,6 +3,7 @@
 from gclab.analysis import metrics
 from gclab.analysis.study import FAULTS, Study
 from gclab.report import text
+from gclab.units import counted
 
 SHORT_RUN_S = 0.05
 
@@ -13,7 +14,7 @@ def warnings_about(study: Study) -> list[str]:
         warnings.insert(0, f"some runs failed for more than lack of memory: {', '.join(faults)}")
     finished = [cell for case in study.cases for each in filter(study.collects, study.contenders)
                 if (cell := study.cell(case, each)).finished]
-    where = f"of the {len(finished)} configurations {text.in_heap(study, study.focus)}"
+    where = f"of the {counted(len(finished), 'configuration')} {text.in_heap(study, study.focus)}"
     if idle := sum(all(run.get("collections") == 0 for run in cell.runs) for cell in finished):
         warnings.append(f"{idle} {where} never finished a collection, so say little about one")
     if short := sum(min(cell.sample(metrics.WALL.read).values(), default=1) < SHORT_RUN_S

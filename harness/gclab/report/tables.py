@@ -156,7 +156,7 @@ def overall(study: Study) -> Table:
 
 def _coverage(study: Study, mean: verdicts.Overall) -> Entry:
     if not mean.excluded:
-        return Entry(f"all {len(mean.included)}")
+        return Entry(f"all {len(mean.included)}" if len(mean.included) > 1 else "1 of 1")
     word, cases = min(("without", mean.excluded), ("only", mean.included),
                       key=lambda choice: len(choice[1]))
     names = dict.fromkeys(case.workload if set(study.cases_of(case.workload)) <= set(cases)

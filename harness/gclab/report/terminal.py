@@ -9,6 +9,7 @@ from gclab.analysis.study import Case, Study
 from gclab.report import tables, text
 from gclab.report.cautions import warnings_about
 from gclab.report.tables import Entry, Table
+from gclab.units import counted
 
 MOST_LEADERS = 3
 
@@ -37,7 +38,7 @@ def summary(study: Study) -> str:
     if len(study.contenders) > 1:
         parts.append(_plain(study, tables.answer(study), notes=False))
     counts = study.outcomes
-    parts.append(f"{counts.total()} runs: "
+    parts.append(f"{counted(counts.total(), 'run')}: "
                  + ", ".join(f"{count} {status}" for status, count in counts.most_common())
                  + "".join(f"\nwarning: {text.plain(each)}" for each in warnings_about(study)))
     return "\n\n".join(parts)

@@ -4,6 +4,8 @@ from gclab.analysis.metrics import Unit
 from gclab.analysis.stats import Estimate
 from gclab.analysis.study import GROWING, Study
 
+# Two or three scattered runs can give an interval of many decades, whose digits say nothing.
+WIDEST_INTERVAL = 1000
 SECONDS = ((1, " s"), (1e-3, " ms"), (1e-6, " µs"), (1e-9, " ns"))
 BYTES = ((2**30, " GiB"), (2**20, " MiB"), (2**10, " KiB"), (1, " B"))
 COUNTS = ((1e9, " G"), (1e6, " M"), (1e3, " k"), (1, ""))
@@ -56,6 +58,8 @@ def interval(estimate: Estimate | None, unit: Unit) -> str:
     """In the unit in which `value` gives the estimate itself; empty if there is none."""
     if not estimate or not estimate.has_interval or estimate.high == 0:
         return ""
+    if estimate.high > WIDEST_INTERVAL * estimate.value > 0:
+        return "[too wide]"
     size = _scale(estimate.value, unit)[0]
     low, high = (number(end / size, unit == Unit.COUNT) for end in (estimate.low, estimate.high))
     return f"[{low}, {high}]"
@@ -74,4 +78,4 @@ def heap(study: Study, size: float) -> str:
 def in_heap(study: Study, size: float) -> str:
     if size != GROWING and study.in_multiples:
         return f"at {heap(study, size)} the minimum heap"
-    return f"in a {heap(study, size)} heap"
+    return "in a growing heap" if size == GROWING else f"in a heap of {heap(study, size)}"

@@ -14,6 +14,7 @@ from gclab.report import styles, text
 from gclab.report.charts import Charts, points_of, spaced
 from gclab.report.figure import Axis, Failure, Figure, Panel, Series, Shape
 from gclab.report.styles import Style
+from gclab.units import counted
 
 MUTATOR = "mutator"
 OTHER = "other phases"
@@ -102,7 +103,7 @@ def scaling(charts: Charts) -> Iterator[Figure]:
                      metrics.THROUGHPUT,
                      lambda each: {case.mutators: study.cell(case, each) for case in cases})
         for workload in study.workloads if len(cases := study.cases_of(workload)) > 1]
-    cores = f" The machine has {charts.cores} cores." if charts.cores else ""
+    cores = f" The machine has {counted(charts.cores, 'core')}." if charts.cores else ""
     yield Figure("threads", "Throughput against threads",
                  f"Bytes allocated a second of wall time, {charts.at_focus}. Every collector "
                  f"allocates the same bytes, so higher is better.{cores}", panels, charts.legend())
@@ -127,9 +128,9 @@ def lower_bound(charts: Charts, bounds: list[LowerBound]) -> Iterator[Figure]:
                             Axis("overhead, at least", Unit.RATIO, log=True), series, failures))
     yield Figure("overhead", "Lower-bound overhead",
                  "Total time over the least time that any configuration spent outside its "
-                 f"collector: the geometric mean of the {len(cases)} cases run at every heap size. "
-                 "1× would be free memory management, and the true overhead is at least what is "
-                 "shown. A point is drawn only where the collector finished all those cases.",
+                 f"collector: the geometric mean of the {counted(len(cases), 'case')} run at every "
+                 "heap size. 1× would be free memory management, and the true overhead is at least "
+                 "what is shown. A point is drawn only where the collector finished every case.",
                  list(map(_largest_failures, panels)), charts.legend())
 
 

@@ -32,7 +32,8 @@ def describe(plan: Plan, folder: Path | None, shard: rounds.Shard) -> str:
     seconds = {entry: statistics.fmean(past[entry.label] or [_trial(plan, entry)])
                for entry in experiment.workloads}
     total = sum(seconds[run.configuration.workload] for run in runs)
-    lines = [f"{experiment.name}: {len(runs)} runs in {len(left)} rounds"
+    lines = [f"{experiment.name}: {units.counted(len(runs), 'run')} "
+             f"in {units.counted(len(left), 'round')}"
              + (f", after the {len(done)} already made" if done else ""),
              f"  collectors: {', '.join(entry.label for entry in experiment.collectors)}",
              f"  workloads: {', '.join(entry.label for entry in experiment.workloads)}",

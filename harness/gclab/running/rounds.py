@@ -75,7 +75,8 @@ class Session:
         with files.locked(self._folder / self._shard.file(LOCK + ".runs"),
                           if_busy=f"another gclab is making these runs in {self._folder}"):
             self._record_session()
-            say(f"{total} runs to make in {len(self._rounds)} rounds, into {self._folder}")
+            say(f"{units.counted(total, 'run')} to make in "
+                f"{units.counted(len(self._rounds), 'round')}, into {self._folder}")
             with tqdm(desc="runs", total=total, disable=None, leave=False, smoothing=0) as progress:
                 self._run_rounds(progress)
 
