@@ -4,6 +4,8 @@ import difflib
 import sys
 from collections.abc import Iterable
 
+_LEAST_LIKENESS = 0.75  # half of what equal names get
+
 
 class Failure(Exception):
     """The job was understood but could not be done: exit status 1."""
@@ -22,14 +24,20 @@ def say(message: str) -> None:
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> UsageError:
-    """The error for a name that is not among the valid ones, suggesting the nearest."""
+    """The error for a name that is not among the valid ones, suggesting one that is near."""
     def likeness(candidate: str) -> float:
         # The second term ignores order, so that swapped letters beat a wrong one.
         matcher = difflib.SequenceMatcher(a=candidate.casefold(), b=name.casefold()[:100])
         return matcher.ratio() + matcher.quick_ratio() / 2
 
-    nearest = max(valid, key=likeness, default=None)
-    advice = "there are none to choose from" if nearest is None else f"did you mean {nearest!r}?"
+    choices = list(valid)
+    nearest = max(choices, key=likeness, default=None)
+    if nearest is None:
+        advice = "there are none to choose from"
+    elif likeness(nearest) >= _LEAST_LIKENESS:
+        advice = f"did you mean {nearest!r}?"
+    else:
+        advice = f"choose from {', '.join(map(repr, choices))}"
     return UsageError(f"unknown {kind} {name!r}; {advice}")
 
 

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,10 @@ from gclab.files import dig
 
 LARGEST_FILE = 1 << 18
 _MOST_CANDIDATES = 50
+_HINTS = {"Unclosed": "is a comma, a bracket or a pair of quotes missing, here or just before?",
+          "Invalid value": "text needs quotes",
+          "Expected newline": 'a line takes one value, and one with a unit needs quotes: "16M"',
+          "Cannot overwrite": "the key is given twice"}
 
 
 @dataclass(frozen=True)
@@ -90,8 +95,9 @@ class Node:
     def _expect(self, holds: bool, what: str) -> None:
         if not holds:
             key = [step for step in self.route if isinstance(step, str)][-1]
+            given = "the text " * isinstance(self.value, str) + f"{self.value!r:.60}"
             raise self.error(f"{key!r} is missing" if self.value is None
-                             else f"{key!r} takes {what}, not {self.value!r:.60}")
+                             else f"{key!r} takes {what}, not {given}")
 
     def _child(self, step: str | int, value: object) -> "Node":
         return Node(self.path, self.source, (*self.route, step), value)
@@ -120,22 +126,34 @@ class Node:
         return 1
 
 
+def _explain(complaint: str, source: str) -> str:
+    """The line that tomllib complains of, its complaint, and what usually causes that."""
+    lines = source.split("\n")
+    place = re.search(r"at line (\d+), column (\d+)", complaint)
+    line, column = map(int, place.groups()) if place else (len(lines), len(lines[-1]) + 1)
+    found = lines[line - 1][column - 1:column]
+    hints = [hint for start, hint in _HINTS.items() if complaint.startswith(start)]
+    if not found.isascii() and not found.isalnum():
+        hints = [f"retype the {unicodedata.name(found, 'character').lower()} there in plain ASCII"]
+    return "; ".join([f"{line}: not valid TOML: {complaint}", *hints])
+
+
 def load(path: Path, keys: Iterable[str], version: int = 1) -> Node:
     """The top table of a file in the given version of its format, which is 1 if it does not say."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
             source = file.read(LARGEST_FILE + 1)
         if len(source) > LARGEST_FILE:
             raise UsageError(f"{path}: larger than the limit of {LARGEST_FILE >> 10} KiB")
+        source.encode()
         top = Node(path, source, (), tomllib.loads(source))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path}: not UTF-8 text; save it in that encoding") from None
+    except UnicodeEncodeError as error:
+        line = source.count("\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{line}: not UTF-8 text; save it in that encoding") from None
     except (ValueError, RecursionError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        place = line[1] if line else source.count("\n") + 1
-        raise UsageError(f"{path}:{place}: not valid TOML: {error}") from None
+        raise UsageError(f"{path}:{_explain(str(error), source)}") from None
     stated = top.get("version", 1)
     check_version(stated.place(), stated.value, version)
     top.table(["version", *keys])

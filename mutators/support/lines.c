@@ -26,6 +26,10 @@ char *line_next(line_reader *reader) {
     reader->number++;
     while ((c = getc_unlocked(file)) != EOF && c != '\n' && c != '\r') {
         if (c == '\0') return refuse(reader, "a NUL byte: this is not UTF-8 text (is it UTF-16?)");
+        if (c == 0xA0 && length && reader->text[length - 1] == '\xC2') {
+            reader->text[length - 1] = ' '; /* a no-break space, as pasted from a page or slide */
+            continue;
+        }
         if (length == LINE_LIMIT)
             return refuse(reader, "the line is longer than " TEXT_OF(LINE_LIMIT) " bytes");
         reader->text[length++] = (char)c;

@@ -1,5 +1,5 @@
-/* Reads a text file a line at a time, in constant memory. A byte-order mark, CRLF and a missing
-   last newline make no difference. Use fmemopen to read from memory. */
+/* Reads a text file a line at a time, in constant memory. A byte-order mark, CRLF, no-break
+   spaces and a missing last newline make no difference. Use fmemopen to read from memory. */
 #ifndef SUPPORT_LINES_H
 #define SUPPORT_LINES_H
 

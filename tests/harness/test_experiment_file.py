@@ -25,6 +25,16 @@ START = 'collectors = ["copying"]\nworkloads = ["gcbench"]\n'
     (START + '[options]\nheap = "1M"', 4, "through the [heap] table"),
     (START + '[options]\nstress = "1,heap=1M"', 4, "comma"),
     (START + "version = 2", 3, "format version 2"),
+    (START + "heap.sizes = [16]", 3, "a heap of 16 bytes is below the least, 64K"),
+    (START + "heap.sizes = [16M]", 3, "a pair of quotes missing"),
+    (START + "heap.sizes = 16M", 3, "one with a unit needs quotes"),
+    (START + "logs = all", 3, "text needs quotes"),
+    (START + "logs = “all”", 3, "retype the left double quotation mark"),
+    (START + "seed\u00a0= 1", 3, "retype the no-break space"),
+    (START + "seed = 1\nseed = 2\n", 4, "given twice"),
+    (START + 'seed = "2"', 3, "not the text '2'"),
+    (START + "# caf\udce9", 3, "not UTF-8"),
+    (START + 'reference = "immix"', 3, "unknown reference 'immix'; choose from 'copying'"),
     (START + "seed = = 1", 3, "not valid TOML"),
     ('workloads = ["gcbench"]', 1, "'collectors' is missing"),
     ('# coping\ncollectors = [\n"marksweep",\n"coping"]', 4, "did you mean 'copying'?"),
@@ -39,7 +49,7 @@ START = 'collectors = ["copying"]\nworkloads = ["gcbench"]\n'
 ])
 def test_a_mistake_is_reported_with_its_line(experiment_file, text, line, message):
     path = experiment_file("")
-    path.write_text(text)
+    path.write_text(text, errors="surrogateescape")
     with pytest.raises(UsageError) as raised:
         experiment.load(path)
     assert str(raised.value).startswith(f"{path}:{line}: ") and message in str(raised.value)

@@ -32,6 +32,7 @@ def play(tmp_path):
 
 @pytest.mark.parametrize("text", [
     CLEAN,
+    CLEAN.replace(" ", "\u00a0"),
     "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
     CLEAN.upper().replace("ONLY A IS A ROOT", "Only a is a root"),
     CLEAN.replace("\n", "  # why\n\n\t").replace("=", " = ").replace("b c", "b, c"),
@@ -43,7 +44,9 @@ def test_spelling_makes_no_difference(play, text):
 
 @pytest.mark.parametrize("lines, cause", [
     ("colect", "did you mean 'collect'?"),
-    ("new first; link frist first", "did you mean 'first'?"),
+    ("new list first; link frist first", "did you mean 'first'?"),
+    ("new tail HEAD; hold hed", "did you mean 'HEAD'?"),
+    ("new a b; link a -> b", "'->' cannot be a name"),
     ("new a; new A", "already an object"),
     ("new a slot=3", "did you mean 'slots'?"),
     ("new a; link a.2 a", "at most 1"),

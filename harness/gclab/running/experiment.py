@@ -27,6 +27,7 @@ THREAD_MODELS = ("native", "user", "combined")
 DEFAULT_MULTIPLES = [1.25, 1.5, 2, 2.5, 3, 4, 6]
 GROWING = "growing"
 MOST_RUNS = 1_000_000
+SMALLEST_HEAP = 64 << 10
 _SET_ELSEWHERE = {"heap": "the [heap] table", "threads": "thread_models", "events": "logs"}
 
 T = TypeVar("T", bound=Hashable)
@@ -138,8 +139,14 @@ def _multiple(node: Node) -> float:
 
 def _size(node: Node) -> int | None:
     text = node.setting()
+    if text.casefold() == GROWING:
+        return None
     with node.blamed():
-        return None if text.casefold() == GROWING else units.parse_size(text)
+        size = units.parse_size(text)
+    if size < SMALLEST_HEAP:
+        raise node.error(f"a heap of {units.counted(size, 'byte')} is below the least, "
+                         f'{units.format_size(SMALLEST_HEAP)}; sizes are written like "16M"')
+    return size
 
 
 def _expand(listing: Node, keys: Iterable[str],

@@ -58,6 +58,7 @@ static int find_object(const scenario_script *script, const char *name) {
 static bool object_named(parser *p, const char *name, int *object) {
     *object = find_object(p->script, name);
     if (*object != NOBODY) return true;
+    if (!words_check_name(&p->w, name)) return false;
     size_t count = (size_t)p->script->object_count;
     if (!count) return scenario_refuse(p->error, "there is no object '%.40s'; use 'new'", name);
     const char *names[SCENARIO_MAX_OBJECTS];
