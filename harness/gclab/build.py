@@ -11,7 +11,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -121,16 +121,20 @@ def _make(targets: Sequence[Path], collectors: Iterable[Collector], variant: str
     external = [collector for collector in collectors if collector.is_external]
     for collector in external:
         paths.link(paths.scratch("external") / collector.build_name, collector.folder)
-    links = " ".join(f"build/external/{collector.build_name}" for collector in external)
+    links = {f"build/external/{each.build_name}": each.folder for each in external}
     command = ["make", "-f", "mk/build.mk", f"-j{len(os.sched_getaffinity(0))}", "BUILD=build",
-               f"VARIANT={variant}", f"EXTRA_COLLECTORS={links}", *map(str, targets)]
+               f"VARIANT={variant}", f"EXTRA_COLLECTORS={' '.join(links)}", *map(str, targets)]
     blame = UsageError if external else Failure
     with files.locked(_lock(variant)):
-        _compile(command, blame("the build failed; the compiler's messages are above"))
+        _compile(command, blame("the build failed; the compiler's messages are above"), links)
 
 
-def _compile(command: Sequence[str], failure: Failure) -> None:
-    """Runs a build tool, passing on its warnings and errors but not its progress."""
+def _compile(command: Sequence[str], failure: Failure,
+             links: Mapping[str, Path] | None = None) -> None:
+    """Runs a build tool, passing on its warnings and errors but not its progress.
+
+    They name the user's own folders, in place of the `links` to those.
+    """
     environment = {key: value for key, value in os.environ.items() if key not in _MAKE_STATE}
     with subprocess.Popen(command, cwd=paths.workspace(), env=environment, stdin=subprocess.DEVNULL,
                           stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8",
@@ -140,6 +144,8 @@ def _compile(command: Sequence[str], failure: Failure) -> None:
         except subprocess.TimeoutExpired:
             print("gclab: building...", file=sys.stderr)
             _, messages = tool.communicate()
+    for link, folder in (links or {}).items():
+        messages = messages.replace(f"{link}/", f"{folder}/")
     sys.stderr.write(messages)
     if tool.returncode:
         raise failure

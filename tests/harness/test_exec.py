@@ -121,6 +121,12 @@ def test_hostile_names_stay_text(gclab, root, puppet, tmp_path):
     assert not (tmp_path / "made").exists() and not (root / "made").exists()
 
 
+def test_the_compiler_names_a_collectors_own_file(gclab, root, tmp_path):
+    folder = shutil.copytree(root / "collectors/copying", tmp_path / "mine")
+    (folder / "copying.c").write_text("\n#error unfinished\n")
+    assert f"{folder}/copying.c:2:" in gclab("exec", folder, *SMALL, status=2).stderr
+
+
 def test_a_parameter_set_is_a_workload(gclab, tmp_path):
     path = tmp_path / "mine.workload"
     path.write_bytes(b'\xef\xbb\xbfworkload = "binarytrees"\r\n[set]\r\ndepth = 7')
