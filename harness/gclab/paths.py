@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "workloads"
 EXPERIMENTS = WORKLOADS / "experiments"
+LESSONS = ROOT / "docs/lessons"
 
 
 def version() -> str:
@@ -16,7 +17,7 @@ def version() -> str:
 
 def scenarios() -> list[Path]:
     """Those that can be shown by name."""
-    return [*WORKLOADS.glob("scenarios/*.scenario"), *ROOT.glob("docs/lessons/*.scenario")]
+    return [*WORKLOADS.glob("scenarios/*.scenario"), *LESSONS.glob("*.scenario")]
 
 
 def is_checkout() -> bool:

@@ -13,10 +13,9 @@ LESSONS = sorted(FOLDER.glob("[0-9]*.md"))
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda page: page.stem)
 def test_commands(lesson, gclab, tmp_path):
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
     commands = list(map(shlex.split, re.findall(r"(?m)^\./gclab (.*)", lesson.read_text())))
     assert ["show", lesson.stem] in [command[:2] for command in commands]
-    assert ["run", f"docs/lessons/{lesson.stem}.toml"] in commands
+    assert ["run", lesson.stem] in commands
     for command in commands:
         if command[0] == "run":
             gclab(*command, "--dry-run", "-o", tmp_path / "run", cwd=tmp_path)

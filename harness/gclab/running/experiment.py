@@ -83,12 +83,13 @@ def shipped() -> dict[str, Path]:
 
 
 def find(name_or_file: str) -> Path:
-    if name_or_file in shipped():
-        return shipped()[name_or_file]
+    named = shipped() | {path.stem: path for path in sorted(paths.LESSONS.glob("*.toml"))}
+    if name_or_file in named:
+        return named[name_or_file]
     path = Path(name_or_file)
     if path.is_file() or path.suffix or "/" in name_or_file:
         return path
-    raise unknown("experiment", name_or_file, shipped())
+    raise unknown("experiment", name_or_file, named)
 
 
 def load(path: Path) -> Experiment:
