@@ -275,8 +275,9 @@ static void use_up_mappings(size_t limit) {
     munmap(area, 100 * page);
 }
 
-static gc_ref enter_and_leave(gc_mutator *m, gc_ref gate, UNUSED void *data) {
-    gc_monitor_enter(m, gate); /* released as the thread ends */
+/* Not on a monitor, whose records would take a thread's first malloc, and so perhaps a mapping. */
+static gc_ref await_release(gc_mutator *m, UNUSED gc_ref arg, void *released) {
+    while (!*(atomic_bool *)released) gc_yield(m);
     return NULL;
 }
 
@@ -294,12 +295,11 @@ static void spawn_too_many(const void *model) {
     world *w = open_model(*(const size_t *)model);
     gc_thread *threads[1000]; /* glibc may have kept hundreds of stacks from earlier tests */
     size_t count = 0;
-    w->roots[0] = new_box(w->m, 0);
-    gc_monitor_enter(w->m, w->roots[0]);
+    atomic_bool released = false;
     use_up_mappings(mapping_limit());
-    while ((threads[count] = gc_spawn(w->m, GC_LOCAL, enter_and_leave, w->roots[0], NULL)))
+    while ((threads[count] = gc_spawn(w->m, GC_LOCAL, await_release, NULL, &released)))
         if (++count == LENGTH(threads)) return;
-    gc_monitor_exit(w->m, w->roots[0]);
+    released = true;
     while (count) gc_join(w->m, threads[--count]);
     close_now(w);
     abort();
