@@ -256,6 +256,38 @@ static void no_lost_wakeups(trial *t) {
     REQUIRE(game.turn == 3 * game.rounds, "a turn was lost");
 }
 
+static gc_ref raise_flag(gc_mutator *m, gc_ref arg, void *flag) {
+    ROOTS(m, r, 1);
+    r[0] = arg;
+    gc_monitor_enter(m, r[0]);
+    *(bool *)flag = true;
+    leave(m, r[0], "a monitor that was hard to get");
+    return NULL;
+}
+
+/* The monitor is free only for an instant at a time, in which no other thread may be running. */
+static gc_ref poll_for_flag(gc_mutator *m, gc_ref arg, void *data) {
+    (void)data;
+    ROOTS(m, r, 1);
+    r[0] = arg;
+    bool flag = false;
+    gc_monitor_enter(m, r[0]);
+    gc_thread *rival = spawn(m, GC_LOCAL, raise_flag, r[0], &flag);
+    for (int polls = 0; !flag; polls++) {
+        REQUIRE(polls < 5000, "a thread never got a monitor that was let go 5,000 times");
+        gc_sleep(m, MILLISECOND);
+        leave(m, r[0], "a monitor that is polled");
+        gc_monitor_enter(m, r[0]);
+    }
+    leave(m, r[0], "a monitor that is polled");
+    return gc_join(m, rival);
+}
+
+static void no_starvation(trial *t) {
+    gc_mutator *m = open_heap(t, "heap=4M,cpus=1");
+    gc_join(m, spawn(m, GC_LOCAL, poll_for_flag, node(m, 0), NULL));
+}
+
 const check_case monitor_cases[] = {
     {"recursion", recursion, 0, "counts, ownership and a timed wait"},
     {"locks-are-roots", locks_are_roots, 0, "a held monitor keeps its object alive as it moves"},
@@ -265,5 +297,6 @@ const check_case monitor_cases[] = {
     {"pools", pools_are_adopted, 0, "an ending thread releases its monitors and its pools"},
     {"mutual-exclusion", mutual_exclusion, 0, "contended monitors exclude, and publish"},
     {"hand-offs", no_lost_wakeups, 0, "no wake-up is lost"},
+    {"no-starvation", no_starvation, 0, "a thread that keeps entering does not shut another out"},
     {0},
 };

@@ -9,7 +9,9 @@
    protocol could not tell a stale one from one locked again.)
 
    Leaving wakes only the first thread of the queue and gives it the rest to carry. It brings them
-   along to its own record if it gets in, or to the next holder's if it does not.
+   along to its own record if it gets in, or to the next holder's if it does not. Letting running
+   threads go first is faster, but could shut it out for ever, so one that has been passed over for
+   long is made the holder before it is woken.
 
    The wait set is guarded by the monitor itself and passes from holder to holder through the
    header. A notified thread is moved to the holder's queue, and so wakes only when it can enter.
@@ -18,7 +20,7 @@
 #include "runtime/heap.h"
 
 enum { WAITING, NOTIFIED, TIMED_OUT };
-enum { SPINS_BEFORE_QUEUEING = 40 };
+enum { SPINS_BEFORE_QUEUEING = 40, STARVING_NS = 10000000 };
 
 static bool swap_state(gc_ref obj, uint32_t *state, uint32_t monitor) {
     uint32_t wanted = (*state & ~GC_STATE_MONITOR) | monitor;
@@ -75,33 +77,44 @@ static bool queue_behind_holder(gc_heap *heap, gc_lock_record *own, uint32_t sta
     return queued;
 }
 
-/* The queue is taken before the header changes, because from then on a notifier may use ours. */
+static uint32_t held_by(const gc_lock_record *record) {
+    return GC_LOCKED | (record->queue.first ? GC_QUEUED : 0) | record->name;
+}
+
+/* The queue changes hands before the header does, because from then on others may add to it. */
 static void release_and_wake(gc_heap *heap, gc_lock_record *own, uint32_t state) {
     pthread_mutex_lock(queue_lock(heap, own));
-    gc_lock_queue queue = own->queue;
+    gc_lock_record *heir = own->queue.first;
+    heir->queue = (gc_lock_queue){heir->next, own->queue.last};
     own->queue.first = NULL;
-    while (!swap_state(own->object, &state, own->first_waiter)) continue;
+    heir->first_waiter = own->first_waiter;
+    uint32_t next_state = heir->starving ? held_by(heir) : own->first_waiter;
+    while (!swap_state(own->object, &state, next_state)) continue;
     pthread_mutex_unlock(queue_lock(heap, own));
-    queue.first->queue = (gc_lock_queue){queue.first->next, queue.last};
-    GC_SHOW_STEP(woken, queue.first->owner);
-    gc_unpark(queue.first->owner);
+    GC_SHOW_STEP(woken, heir->owner);
+    gc_unpark(heir->owner);
 }
 
 /* ---- Entering and leaving ---- */
 
-static bool try_acquire(gc_lock_record *own, uint32_t state, uint32_t flags) {
-    if (state & GC_LOCKED || !swap_state(own->object, &state, flags | own->name)) return false;
+static bool try_acquire(gc_lock_record *own, uint32_t state) {
+    if (state & GC_LOCKED || !swap_state(own->object, &state, held_by(own))) return false;
     own->first_waiter = state & GC_RECORD_MASK;
     return true;
 }
 
 static void acquire(gc_mutator *m, gc_lock_record *own) {
-    gc_heap *heap = gc_heap_of(m);
-    for (;;) {
-        uint32_t state = gc_state(own->object);
-        if (try_acquire(own, state, own->queue.first ? GC_LOCKED | GC_QUEUED : GC_LOCKED)) return;
-        if (state & GC_LOCKED && queue_behind_holder(heap, own, state)) gc_park(m, GC_FOREVER);
+    uint64_t first_queued = 0;
+    for (uint32_t state; !try_acquire(own, state = gc_state(own->object));) {
+        if (!(state & GC_LOCKED)) continue;
+        uint64_t now = gc_now();
+        if (!first_queued) first_queued = now;
+        own->starving = now - first_queued > STARVING_NS;
+        if (!queue_behind_holder(gc_heap_of(m), own, state)) continue;
+        gc_park(m, GC_FOREVER);
+        if (own->starving) break;
     }
+    own->starving = false;
 }
 
 GC_INLINE void release(gc_heap *heap, gc_lock_record *own) {
@@ -116,7 +129,7 @@ static void contend(gc_mutator *m, gc_lock_record *own) {
     for (int spins = gc_spinning_pays(gc_thread_of(m)) ? SPINS_BEFORE_QUEUEING : 0; spins > 0;
          spins--) {
         gc_spin_hint();
-        if (try_acquire(own, gc_state(own->object), GC_LOCKED)) return;
+        if (try_acquire(own, gc_state(own->object))) return;
     }
     atomic_fetch_add_explicit(&heap->monitors.contended_enters, 1, memory_order_relaxed);
     uint64_t start = gc_now();
@@ -136,7 +149,7 @@ __attribute__((noinline)) static void enter_slowly(gc_mutator *m, gc_ref obj) {
     }
     if (!self->locks.free) gc_add_lock_pool(self);
     own = take_record(self, obj);
-    if (!try_acquire(own, state, GC_LOCKED)) contend(m, own);
+    if (!try_acquire(own, state)) contend(m, own);
 }
 
 void gc_monitor_enter(gc_mutator *m, gc_ref obj) {

@@ -6,7 +6,7 @@
    wait ends spuriously, that the mark survives, and that nobody sleeps for ever.
 
    check: holds
-   check: long holds -DROUNDS=2
+   check: long holds -DROUNDS=2 -DMAY_STARVE=0
    check: fails -DBROKEN_FLAG_OUTSIDE_LOCK   the holder finds QUEUED set and its queue still empty
    check: fails -DBROKEN_CARRIED_UNFLAGGED   a new holder forgets the threads that it carries
    check: fails -DBROKEN_QUEUE_TAKEN_LATE    a waiter is notified while it still has a queue
@@ -14,6 +14,9 @@
    check: fails -DBROKEN_RELEASE_BY_STORE    leaving overwrites what others wrote to the header */
 #ifndef THREADS
 #define THREADS 3
+#endif
+#ifndef MAY_STARVE
+#define MAY_STARVE 1
 #endif
 #ifndef ROUNDS
 #define ROUNDS 1
@@ -32,7 +35,7 @@
 typedef Record {
     byte next, queue_first, queue_last;
     byte first_waiter, next_waiter, previous_waiter, wait_state;
-    bool queue_lock, permit
+    bool queue_lock, permit, starving
 }
 Record r[THREADS + 1];
 byte header, holders, finished;
@@ -88,9 +91,9 @@ inline queue_behind_holder() {
 /* ---- Entering and leaving. The fast path and the spinning are first turns of this loop. ---- */
 
 #ifdef BROKEN_CARRIED_UNFLAGGED
-#define CARRYING 0
+#define HELD_BY(record) (LOCKED | record)
 #else
-#define CARRYING (r[own].queue_first -> QUEUED : 0)
+#define HELD_BY(record) (LOCKED | (r[record].queue_first -> QUEUED : 0) | record)
 #endif
 
 inline acquire() {
@@ -98,30 +101,40 @@ inline acquire() {
     :: state = header;
        if
        :: state & LOCKED ->
+          if
+          :: r[own].starving = false
+          :: r[own].starving = MAY_STARVE
+          fi;
           queue_behind_holder();
           if
-          :: swapped -> park()
-          :: else
+          :: swapped ->
+             park();
+             if
+             :: r[own].starving -> atomic { holders++; assert(holders == 1); break }
+             :: else
+             fi
+          :: else -> r[own].starving = false
           fi
        :: else ->
           atomic {
               r[own].first_waiter = state & RECORD;
-              swap_state(LOCKED | CARRYING | own);
+              swap_state(HELD_BY(own));
               if
               :: swapped -> holders++; assert(holders == 1); break
               :: else
               fi
           }
        fi
-    od
+    od;
+    r[own].starving = false
 }
 
-inline free_header() {
+inline give_up_header() {
     do
     :: atomic {
-           swap_state(r[own].first_waiter);
+           swap_state(next_state);
            if
-           :: swapped -> r[own].first_waiter = DUMMY; break
+           :: swapped -> r[own].first_waiter = DUMMY; next_state = 0; break
            :: else
            fi
        }
@@ -130,26 +143,25 @@ inline free_header() {
 
 inline release_and_wake() {
 #ifdef BROKEN_QUEUE_TAKEN_LATE
-    free_header();
+    next_state = r[own].first_waiter;
+    give_up_header();
 #endif
     lock(own);
     atomic {
         other = r[own].queue_first;
-        last = r[own].queue_last;
         assert(other);
+        r[other].queue_first = r[other].next;
+        r[other].queue_last = r[own].queue_last;
+        r[other].next = 0;
+        r[other].first_waiter = (r[other].starving -> r[own].first_waiter : DUMMY);
         r[own].queue_first = 0;
         r[own].queue_last = 0
     }
 #ifndef BROKEN_QUEUE_TAKEN_LATE
-    free_header();
+    next_state = (r[other].starving -> HELD_BY(other) : r[own].first_waiter);
+    give_up_header();
 #endif
     unlock(own);
-    atomic {
-        r[other].queue_first = r[other].next;
-        r[other].queue_last = last;
-        r[other].next = 0;
-        last = 0
-    }
     atomic { unpark(other); other = 0 }
 }
 
@@ -259,7 +271,7 @@ inline notify(all) {
 /* ---- The program ---- */
 
 active [THREADS] proctype mutator() {
-    byte own = _pid + 1, state, other, last, round;
+    byte own = _pid + 1, state, next_state, other, round;
     bool swapped, choice;
     for (round : 1 .. ROUNDS) {
         acquire();

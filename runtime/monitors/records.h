@@ -40,6 +40,8 @@ struct gc_lock_record {
     uint32_t first_waiter; /* the name of the wait set's first record */
     gc_lock_queue queue;   /* threads that want to enter */
 
+    bool starving; /* while it is in a queue: it is to be woken as the holder */
+
     /* While it is in a wait set, which is a ring. */
     gc_lock_record *next_waiter, *previous_waiter;
     _Atomic uint32_t wait_state;
