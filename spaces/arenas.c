@@ -58,6 +58,25 @@ static size_t shed_unused_strips(gc_arena *arena) {
     return shed;
 }
 
+static bool is_empty(const gc_arena *arena) {
+    return gc_bit_find(arena->in_use, 0, arena->strip_count, true) == arena->strip_count;
+}
+
+/* Each is charged for its descriptor, which adds up in a small heap. */
+static bool drop_empty_arenas(gc_arena_space *space) {
+    bool dropped = false;
+    for (gc_pool *pool = space->pools; pool < space->pools + GC_POOLS; pool++) {
+        for (gc_arena *arena = pool->arenas, *next; arena; arena = next) {
+            next = arena->next;
+            if (!is_empty(arena)) continue;
+            space->heap->budget.resident -= shed_unused_strips(arena);
+            drop_arena(space, pool, arena);
+            dropped = true;
+        }
+    }
+    return dropped;
+}
+
 /* The pools take turns to lose their idle pages. */
 static size_t shed_arenas(gc_idle_memory *idle, size_t bytes) {
     gc_arena_space *space = (gc_arena_space *)idle;
@@ -67,8 +86,7 @@ static size_t shed_arenas(gc_idle_memory *idle, size_t bytes) {
         for (gc_arena *arena = pool->arenas, *next; arena && shed < bytes; arena = next) {
             next = arena->next;
             shed += shed_unused_strips(arena);
-            if (gc_bit_find(arena->in_use, 0, arena->strip_count, true) == arena->strip_count)
-                drop_arena(space, pool, arena);
+            if (is_empty(arena)) drop_arena(space, pool, arena);
         }
     }
     return shed;
@@ -171,7 +189,8 @@ bool gc_arenas_take_run(gc_arena_space *space, size_t pool, gc_strip *strip, cha
         *strip = (gc_strip){0}; /* on failure, it must not outlive the sweep that follows */
         pthread_mutex_lock(&space->heap->budget.lock);
         unused = !take_used_strip(&space->pools[pool], strip);
-        bool found = !unused || take_unused_strip(space, pool, strip);
+        bool found = !unused || take_unused_strip(space, pool, strip) ||
+                     (drop_empty_arenas(space) && take_unused_strip(space, pool, strip));
         pthread_mutex_unlock(&space->heap->budget.lock);
         if (!found) return false;
         first = unused ? strip->next : find_object(strip->arena, strip->next, strip->end, true);

@@ -101,6 +101,31 @@ static void many_sizes(trial *t) {
     for (size_t i = 0; i < COUNT(r); i++) require_node(r[i], i, "the only object of its size");
 }
 
+/* What a collector keeps for each size must be given up with the last object of that size. */
+static void sizes_come_and_go(trial *t) {
+    gc_mutator *m = open_heap(t, "heap=512K,workers=1");
+    ROOTS(m, r, 1);
+    size_t before = fill_heap(m, r, 128, 512 * KIB);
+    r[0] = NULL;
+    for (size_t i = 0; i < 180; i++) node_sized(m, i, i % 2, 8 + i / 2 * (i / 2));
+    size_t after = fill_heap(m, r, 128, 512 * KIB);
+    REQUIRE(after >= before - before / 4,
+            "the heap held %zu objects, but %zu after garbage of "
+            "many sizes",
+            before, after);
+}
+
+/* A reserve for moving the one movable object must not be doled out a collection at a time. */
+static void filled_with_pins(trial *t) {
+    gc_mutator *m = open_heap(t, "heap=128M,workers=1");
+    ROOTS(m, r, 2);
+    r[1] = node(m, 1);
+    for (gc_ref obj; (obj = gc_alloc_pinned(m, 0, 1, 7000)); r[0] = obj) gc_init(m, obj, 0, r[0]);
+    uint64_t collections = gc_get_stats(m).collections;
+    REQUIRE(collections < 50, "it took %" PRIu64 " collections to fill the heap", collections);
+    require_node(r[1], 1, "a movable node among pinned ones");
+}
+
 static void fixed_memory_is_charged(trial *t) {
     gc_mutator *m = open_heap(t, "heap=4M");
     void *blocks[65];
@@ -187,6 +212,10 @@ const check_case reclamation_cases[] = {
     {"size-phases", memory_changes_size, NEEDS_PRECISION | HEAVY,
      "one size's memory serves another"},
     {"many-sizes", many_sizes, 0, "one object of every size class fits a small heap"},
+    {"passing-sizes", sizes_come_and_go, NEEDS_PRECISION | HEAVY,
+     "sizes that are no longer used cost nothing"},
+    {"filled-with-pins", filled_with_pins, NEEDS_PRECISION | HEAVY,
+     "pinned objects fill a heap in few collections"},
     {"fixed-is-charged", fixed_memory_is_charged, NEEDS_PRECISION | HEAVY,
      "fixed memory counts against the heap"},
     {"growth", growth, HEAVY, "the heap grows from initial-heap up to heap"},

@@ -54,6 +54,17 @@ static size_t estimate_blocks(gc_region *region) {
     return sparse_bytes;
 }
 
+/* Pinned objects can keep every evacuated block in use. A full heap would then get its headroom
+   only as the blocks that evacuation took, one for each collection, so each such loss halves it. */
+static size_t least_headroom(gc_region *region, size_t room) {
+    size_t usual = region->heap->budget.size / LEAST_HEADROOM_SHARE;
+    if (room > 2 * usual)
+        region->futile_evacuations = 0;
+    else if (room < region->headroom && usual >> region->futile_evacuations)
+        region->futile_evacuations++;
+    return usual >> region->futile_evacuations;
+}
+
 void gc_region_measure_fragmentation(gc_region *region, size_t live_bytes, bool last_resort) {
     gc_budget *budget = &region->heap->budget;
     gc_census large = {0};
@@ -64,7 +75,7 @@ void gc_region_measure_fragmentation(gc_region *region, size_t live_bytes, bool 
 
     size_t room = gc_budget_room(budget);
     size_t wanted = last_resort ? 0 : gc_min(sparse_bytes, room / MOST_HEADROOM_SHARE);
-    wanted = gc_min(room, gc_max(wanted, budget->size / LEAST_HEADROOM_SHARE));
+    wanted = gc_min(room, gc_max(wanted, least_headroom(region, room)));
     region->headroom = wanted / GC_BLOCK_COST * GC_BLOCK_COST;
     gc_overdraw(budget, region->headroom);
 }
@@ -72,7 +83,6 @@ void gc_region_measure_fragmentation(gc_region *region, size_t live_bytes, bool 
 /* The sparsest first, since they free the most for the least copying. */
 void gc_region_choose_sparse_blocks(gc_region *region, bool last_resort) {
     gc_refund(&region->heap->budget, region->headroom);
-    region->headroom = 0;
     size_t bytes_by_grade[GRADES] = {0};
     for (size_t i = 0; i < region->block_count; i++)
         if (region->states[i] == GC_BLOCK_OLD)

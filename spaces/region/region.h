@@ -47,8 +47,9 @@ typedef struct {
     gc_heap *heap;
     gc_large_space large;
     gc_markers markers;
-    size_t headroom;        /* charged between collections, so that the next has room to evacuate */
-    _Atomic bool exhausted; /* this collection has no more room to evacuate */
+    size_t headroom; /* charged between collections, so that the next has room to evacuate */
+    unsigned futile_evacuations; /* those that cost more blocks than they freed, in a full heap */
+    _Atomic bool exhausted;      /* this collection has no more room to evacuate */
 
     pthread_mutex_t lock;
     gc_region_block *_Atomic recyclable;
