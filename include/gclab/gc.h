@@ -33,7 +33,7 @@ typedef struct gc_object *gc_ref;
 /* `options` is comma-separated key=value; the GCLAB_OPTIONS variable is read after it and wins.
    On bad options: NULL, and a sentence in `error` that names the key and the value. */
 gc_heap *gc_heap_create(const char *options, char *error, size_t error_size);
-/* Once every thread has detached. Runs no finalizer. */
+/* Once every attached thread has detached; it waits for spawned ones to end. Runs no finalizer. */
 void gc_heap_destroy(gc_heap *heap);
 /* Makes the calling pthread a mutator; NULL on failure. */
 gc_mutator *gc_attach(gc_heap *heap);

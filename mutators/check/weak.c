@@ -188,6 +188,13 @@ static void finalizable_garbage(trial *t) {
     for (size_t i = 0; i < 8000; i++)
         gc_finalize(m, node_sized(m, i, 0, 1000), count_run, &l, false);
     require_runs(m, GC_FULL, &l, 8000, "once all are dropped");
+
+    /* Here the daemon has no chance to keep up: one collection finds the whole heap revived. */
+    ROOTS(m, r, 1);
+    fill_heap(m, r, 1000, 2 * MIB);
+    gc_finalize(m, r[0], count_run, &l, false);
+    r[0] = NULL;
+    REQUIRE(gc_alloc(m, 0, 0, 256 * KIB), "NULL, with only a finalizer's object in the heap");
 }
 
 enum { CHILD_SPACING = 50 };

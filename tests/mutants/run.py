@@ -40,7 +40,8 @@ def load() -> list[Mutant]:
     for path in sorted(FOLDER.glob("*.toml")):
         table = tomllib.loads(path.read_text(encoding="utf-8"))
         for name, fields in table.pop("mutant").items():
-            fields = {**table, **fields, "flags": tuple(fields.get("flags", ()))}
+            fields = {"flags": (), **table, **fields}
+            fields["flags"] = tuple(fields["flags"])
             mutants.append(Mutant(name=f"{path.stem}/{name}", **fields))
     return mutants
 
