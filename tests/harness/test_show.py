@@ -75,6 +75,12 @@ def test_the_narration_has_memory_and_the_line_of_c(gclab, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_loss_is_shown_at_a_line_of_the_collector():
+    incremental = next(each for each in VIEWED if each.name == "incremental")
+    [loss] = [step for step in tell(incremental, "07-tri-colour").steps if step.event == "dead"]
+    assert loss.source.file.startswith("collectors/incremental/")
+
+
 def test_lock_records_are_followed_from_thread_to_thread(gclab):
     text = gclab("show", "10-lock-records", "-c", "copying", "--text").stdout
     assert "header of account: LOCKED, QUEUED, record #8, depth 1" in text

@@ -143,13 +143,13 @@ def tall(panel: Panel, deck: Deck) -> Arrangement:
 
 
 def to_svg(deck: Deck, moment: int) -> str:
-    groups, x, height = [], 0.0, 0.0
+    groups, x, height = [], float(_GAP), 0.0
     for panel, index in zip(deck.panels, deck.moments[moment][1]):
         places = wide(panel) if len(deck.panels) == 1 else tall(panel, deck)
         parts = "".join(svg.tag("g", "".join(shapes), transform=places.transforms[name])
                         for name, shapes in panel.slides[index].parts.items())
-        groups.append(svg.tag("g", parts, transform=f"translate({x},0)"))
-        x, height = x + places.width + _GAP, places.height
-    return svg.tag("svg", svg.rect(0, 0, x - _GAP, height, svg.PAPER) + "".join(groups),
-                   xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {x - _GAP:g} {height:g}",
+        groups.append(svg.tag("g", parts, transform=f"translate({x},{_GAP})"))
+        x, height = x + places.width + _GAP, places.height + 2 * _GAP
+    return svg.tag("svg", svg.rect(0, 0, x, height, svg.PAPER) + "".join(groups),
+                   xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {x:g} {height:g}",
                    font_family=svg.SANS) + "\n"

@@ -103,6 +103,7 @@ class _Teller:
         self._status: dict[str, str] = {}
         self._addresses: dict[str, int] = {}
         self._parent = self._scanned = self._root = ""
+        self._weak_phase: Source | None = None  # where the collector has the runtime find the dead
         # Of the line being told.
         self._asides: list[str] = []
         self._aside_source: Source | None = None
@@ -221,6 +222,7 @@ class _Teller:
 
     def _enter_phase(self, event: Json, source: Source) -> None:
         name = event["name"]
+        self._weak_phase = source if name == "weak" else None
         self._look(event)
         self._now = replace(self._now, phase=name or self._now.phase)
         if sentence := PHASES.get(name, f"The phase “{name}” begins."):
@@ -257,7 +259,7 @@ class _Teller:
         if lost := [name for name in names if self._status[name] == "lost"]:
             sentence = f"Tracing is over and never reached {listed(lost)}, though the program can."
         self._add("dead", sentence, focus=tuple(names),
-                  source=Source(events[-1]["file"], events[-1]["line"], False))
+                  source=self._weak_phase or Source(events[-1]["file"], events[-1]["line"], False))
 
     # ---- Helpers ----
 

@@ -51,11 +51,11 @@ function render() {
 }
 
 function save() {
-  const whole = { width: -GAP, height: 0, markup: "" };
+  const whole = { width: GAP, height: 0, markup: "" };
   for (const { width, height, markup } of visible().map(drawing)) {
-    whole.markup += `<g transform="translate(${whole.width + GAP},0)">${markup}</g>`;
+    whole.markup += `<g transform="translate(${whole.width},${GAP})">${markup}</g>`;
     whole.width += GAP + width;
-    whole.height = height;
+    whole.height = height + 2 * GAP;
   }
   const link = document.createElement("a");
   link.href = `data:image/svg+xml,${encodeURIComponent(asSvg(whole))}`;
