@@ -33,7 +33,7 @@ def compact(path: Path, plotted: Sequence[Series | None], title: str) -> Picture
     source = ElementTree.parse(path).getroot()
     size = {name: source.attrib[name] for name in ("width", "height", "viewBox")}
     root = Element("svg", {"xmlns": SVG[1:-1], **size, **DEFAULTS,
-                           "role": "img", "aria-label": title})
+                           "style": "background:#fff", "role": "img", "aria-label": title})
     series = iter(plotted)
     for node in source.iterfind(f"{SVG}g/{SVG}g"):
         owner = next(series, None) if node.get("id", "").startswith("gnuplot_plot") else None
