@@ -260,7 +260,7 @@ static gc_ref raise_flag(gc_mutator *m, gc_ref arg, void *flag) {
     ROOTS(m, r, 1);
     r[0] = arg;
     gc_monitor_enter(m, r[0]);
-    *(bool *)flag = true;
+    *(atomic_bool *)flag = true;
     leave(m, r[0], "a monitor that was hard to get");
     return NULL;
 }
@@ -270,7 +270,7 @@ static gc_ref poll_for_flag(gc_mutator *m, gc_ref arg, void *data) {
     (void)data;
     ROOTS(m, r, 1);
     r[0] = arg;
-    bool flag = false;
+    atomic_bool flag = false;
     gc_monitor_enter(m, r[0]);
     gc_thread *rival = spawn(m, GC_LOCAL, raise_flag, r[0], &flag);
     for (int polls = 0; !flag; polls++) {
