@@ -273,7 +273,7 @@ static gc_ref poll_for_flag(gc_mutator *m, gc_ref arg, void *data) {
     atomic_bool flag = false;
     gc_monitor_enter(m, r[0]);
     gc_thread *rival = spawn(m, GC_LOCAL, raise_flag, r[0], &flag);
-    for (int polls = 0; !flag; polls++) {
+    for (int polls = 0; !atomic_load(&flag); polls++) {
         REQUIRE(polls < 5000, "a thread never got a monitor that was let go 5,000 times");
         gc_sleep(m, MILLISECOND);
         leave(m, r[0], "a monitor that is polled");
