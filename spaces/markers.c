@@ -29,11 +29,6 @@ static void start_helpers(gc_markers *team) {
     }
 }
 
-static bool is_partly_scanned(gc_ref obj) {
-    return gc_shape_has_prefix(__atomic_load_n(&obj->shape, __ATOMIC_RELAXED)) &&
-           gc_prefix_of(obj)->scanned_pieces;
-}
-
 /* The rest of a large array or, failing that, every other group of entries. In a tree an entry is
    worth as much as all those above it, so either half of the stack would be nearly all of the work
    or nearly none; but single entries would give two markers neighbours, whose marks share cache
@@ -42,7 +37,7 @@ static void offer(gc_marker *marker) {
     gc_worklist *grey = &marker->grey;
     size_t divided = gc_min(grey->count, GC_STASH_SIZE), group = divided / GROUPS + 1, count = 0;
     gc_ref *entries = grey->items + grey->count - divided;
-    bool only_oldest = is_partly_scanned(entries[0]);
+    bool only_oldest = gc_is_partly_scanned(entries[0]);
     for (size_t i = 0; i < divided; i++) {
         if (only_oldest ? i == 0 : i / group % 2 == 0)
             marker->stash[count++] = entries[i];
@@ -86,8 +81,7 @@ static void wait_a_moment(size_t tries) {
 /* ---- Working ---- */
 
 gc_slot_range gc_marker_large_piece(gc_marker *marker, gc_ref obj) {
-    if (!gc_has_prefix(obj) || !gc_prefix_of(obj)->scanned_pieces)
-        gc_count(&marker->live_large, obj);
+    if (!gc_is_partly_scanned(obj)) gc_count(&marker->live_large, obj);
     return gc_next_piece(&marker->grey, obj);
 }
 

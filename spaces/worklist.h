@@ -70,6 +70,13 @@ GC_INLINE gc_slot_range gc_next_piece(gc_worklist *list, gc_ref obj) {
     return (gc_slot_range){gc_slots(obj) + first, gc_slots(obj) + end};
 }
 
+/* Whether it is a big array of which some pieces have been taken. The load is atomic because other
+   markers may be testing a mark in the same word. */
+static inline bool gc_is_partly_scanned(gc_ref obj) {
+    uint32_t shape = __atomic_load_n(&obj->shape, __ATOMIC_RELAXED);
+    return GC_UNLIKELY(gc_shape_has_prefix(shape)) && gc_prefix_of(obj)->scanned_pieces;
+}
+
 /* Pops and scans until the list is empty. */
 GC_INLINE void gc_worklist_drain(gc_worklist *list, gc_slot_visitor *visit, void *context) {
     for (gc_ref obj; (obj = gc_worklist_pop(list));) {

@@ -20,10 +20,6 @@ void gc_otf_grey(gc_ref obj, void *collector) {
     push(c, &c->marker.stack, obj);
 }
 
-static bool is_partly_scanned(gc_ref obj) {
-    return GC_UNLIKELY(gc_has_prefix(obj)) && gc_prefix_of(obj)->scanned_pieces;
-}
-
 /* Threads may be locking the object, so its colour is changed atomically. */
 GC_INLINE void blacken(onthefly *c, gc_ref obj, unsigned black) {
     __atomic_fetch_xor(&obj->state, gc_bits(obj) ^ black, __ATOMIC_RELEASE);
@@ -41,7 +37,7 @@ GC_INLINE void blacken(onthefly *c, gc_ref obj, unsigned black) {
 GC_INLINE bool visit(onthefly *c, gc_worklist *stack, gc_ref obj, unsigned black) {
     if (gc_bits(obj) != black)
         blacken(c, obj, black);
-    else if (!is_partly_scanned(obj))
+    else if (!gc_is_partly_scanned(obj))
         return false;
     /* The rest of a big array goes back on the stack, which must never drop entries to take it. */
     if (GC_UNLIKELY(stack->count == stack->capacity)) gc_grey_add(&c->grey, gc_worklist_pop(stack));
@@ -77,7 +73,7 @@ bool gc_otf_mark(onthefly *c, size_t work) {
 }
 
 bool gc_otf_is_grey(const onthefly *c, gc_ref obj) {
-    if (is_black(obj, c->cycle)) return is_partly_scanned(obj);
+    if (is_black(obj, c->cycle)) return gc_is_partly_scanned(obj);
     for (size_t i = 0; i < c->marker.stack.count; i++)
         if (c->marker.stack.items[i] == obj) return true;
     return gc_grey_holds(&c->grey, obj);
