@@ -1,7 +1,7 @@
 /* Usage: unit [PATTERN], such as `unit '*pool*'`. */
 #include "suite.h"
 
-static struct CMUnitTest tests[256];
+static struct CMUnitTest tests[1024];
 static size_t test_count;
 
 void add_test(const char *name, CMUnitTestFunction test, CMFixtureFunction teardown) {
