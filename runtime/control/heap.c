@@ -73,7 +73,7 @@ static bool read_options(gc_heap *heap, const char *text, char *error, size_t er
 /* Returns false if the system refuses address space, but leaves every part fit to be destroyed. */
 static bool create_parts(gc_heap *heap) {
     gc_sizer_start(&heap->sizer, &heap->budget, &heap->settings.initial_heap, &heap->settings.heap);
-    gc_counters_init(heap);
+    gc_counters_init(heap, gc_collector.counters);
     gc_world_init(&heap->world);
     gc_stacks_init(heap->stacks);
     gc_spare_buffers_init(&heap->buffers);

@@ -176,13 +176,16 @@ void gc_reset_counters(gc_heap *heap) {
 typedef struct gc_exit_notice {
     pthread_mutex_t lock;
     gc_heap *heap; /* NULL once destroyed */
-    pid_t process; /* a child of fork must not log its parent's totals again */
+    pid_t process; /* a child of fork must not write its parent's records again */
 } gc_exit_notice;
 
 static void log_totals_at_exit(int status, void *argument) {
     (void)status;
     gc_exit_notice *notice = argument;
-    if (notice->process != getpid()) return;
+    if (notice->process != getpid()) {
+        if (notice->heap) gc_events_drop_unwritten(notice->heap);
+        return;
+    }
     pthread_mutex_lock(&notice->lock);
     gc_heap *heap = notice->heap;
     if (heap) gc_log_totals(heap);
@@ -201,10 +204,9 @@ static void withdraw_exit_notice(gc_counters *all) {
 
 /* ---- Set-up ---- */
 
-void gc_counters_init(gc_heap *heap) {
+void gc_counters_init(gc_heap *heap, const gc_counter_type *own) {
     gc_counters *all = heap->counters;
     pthread_mutex_init(&all->lock, NULL);
-    const gc_counter_type *own = gc_collector.counters;
     for (gc_counter_id id = 0; own && own[id].name; id++) declare_at(all, id, own[id]);
     all->time_in_collection =
         gc_declare_counter(heap, "time-in-collection", GC_COUNTER_SUM, GC_UNIT_CPU_SHARE);

@@ -29,8 +29,8 @@ typedef struct gc_counters {
     struct gc_exit_notice *exit_notice;
 } gc_counters;
 
-/* Declares the collector's table, so that a counter's position there is its id. */
-void gc_counters_init(gc_heap *heap);
+/* Declares the collector's `own` table, if any, so that a counter's position there is its id. */
+void gc_counters_init(gc_heap *heap, const gc_counter_type *own);
 void gc_counters_destroy(gc_heap *heap);
 
 /* For a thread that is about to be freed. */

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <stdio_ext.h>
 #include <unistd.h>
 
 enum { FORMAT_VERSION = 2, BUFFER_BYTES = 64 * 1024, SMALLEST_BUCKET = 4 };
@@ -235,6 +236,10 @@ void gc_events_admit_counters(gc_heap *heap) {
     pthread_mutex_lock(&log->lock);
     log->admits_counters = true;
     pthread_mutex_unlock(&log->lock);
+}
+
+void gc_events_drop_unwritten(gc_heap *heap) {
+    if (heap->events->file) __fpurge(heap->events->file);
 }
 
 void gc_events_close(gc_heap *heap) {

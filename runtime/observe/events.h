@@ -59,6 +59,8 @@ bool gc_events_open(gc_heap *heap); /* false, with errno, if the file cannot be 
 void gc_events_end(gc_heap *heap);
 /* From here on, counters are logged again, although the log has ended. */
 void gc_events_admit_counters(gc_heap *heap);
+/* For a child of fork that exits: the records in the buffer are its parent's to write. */
+void gc_events_drop_unwritten(gc_heap *heap);
 void gc_events_close(gc_heap *heap);
 
 /* The time to give as a `start` below. */
