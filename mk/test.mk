@@ -54,6 +54,7 @@ $(OUT)/$(1)/test/unit: $(call test_objects,$(1),unit) $(PART_TESTS)
 $(OUT)/$(1)/test/checked: $(call test_objects,$(1),checked)
 $(OUT)/$(1)/test/compat: $(call test_objects,$(1),compat)
 $(OUT)/$(1)/test/unit $(OUT)/$(1)/test/checked: TEST_LIBS := -lcmocka
+$(OUT)/$(1)/test/unit: TEST_LIBS += -Wl,--wrap=pthread_mutex_unlock,--wrap=pthread_mutex_destroy
 $(addprefix $(OUT)/$(1)/test/,unit checked compat): $(LIBRARY_$(1))
 	$$(call say,LD) $(CC) $(CODE_FLAGS) $(LDFLAGS) $$(filter %.o,$$^) $(LIBRARY_$(1)) \
 		$(LIBS_$(1)) $$(TEST_LIBS) -o $$@

@@ -1,9 +1,9 @@
 /* What a collector that works beside the program promises beyond the common interface. */
 #include <semaphore.h>
-#include <sys/mman.h>
 
 #include "runtime/runtime.h"
 #include "suite.h"
+#include "tests/unit/parts/log_reader.h"
 
 enum { BODY = 1000 };
 
@@ -72,26 +72,17 @@ HEAP_TEST(a_thread_blocked_for_whole_cycles_delays_nobody, "heap=8M,verify=on") 
     finish_sleeper(m, &s, thread);
 }
 
-/* The pauses with this cause in a log; with NULL, those that stopped the world. */
-static size_t count_pauses(const char *path, const char *cause, uint64_t least_ns) {
-    struct {
-        uint64_t time, a, b;
-        uint32_t thread;
-        uint16_t kind, name;
-    } record;
-    uint32_t header[4];
-    FILE *log = fopen(path, "rb");
-    assert_int_equal(fread(header, sizeof header, 1, log), 1);
-    fseek(log, header[3], SEEK_CUR);
-    size_t count = 0, number = 0;
-    while (fread(&record, sizeof record, 1, log)) {
-        if (cause && record.kind == GC_EVENT_NAME && !strcmp((char *)&record, cause))
-            number = record.name;
-        if (record.kind == GC_EVENT_PAUSE && record.a >= least_ns)
-            count += cause ? record.name == number : record.b > 0;
-    }
-    fclose(log);
-    return count;
+static uint64_t longest_pause(const event_log *log, const char *cause) {
+    uint64_t longest = 0;
+    for (size_t i = 0; i < count_events(log, PAUSE, cause); i++)
+        longest = gc_max(longest, nth_event(log, PAUSE, cause, i).a);
+    return longest;
+}
+
+static bool world_was_stopped(const event_log *log) {
+    for (size_t i = 0; i < log->count; i++)
+        if (log->events[i].kind == PAUSE && log->events[i].b) return true;
+    return false;
 }
 
 /* A cycle starts when half of a heap of 32M is used. */
@@ -105,12 +96,9 @@ static void allocate_until_a_cycle_starts(world *w) {
 }
 
 /* The cycle cannot get past its first handshake. */
-TEST(threads_slow_down_but_go_on_while_one_is_slow_to_answer) {
+LOG_TEST(threads_slow_down_but_go_on_while_one_is_slow_to_answer) {
     require_local_objects();
-    int log = memfd_create("events", 0);
-    char options[64], *path = options + sprintf(options, "heap=32M,events=");
-    sprintf(path, "/proc/self/fd/%d", log);
-    world *w = open_world(options);
+    world *w = open_logged_world(log, "heap=32M");
     sleeper s;
     gc_thread *thread = start_sleeper(w->m, &s, false);
     allocate_until_a_cycle_starts(w);
@@ -123,21 +111,17 @@ TEST(threads_slow_down_but_go_on_while_one_is_slow_to_answer) {
 
     finish_sleeper(w->m, &s, thread);
     while (!is_idle(w->m)) gc_sleep(w->m, 100000);
-    close_world(&(void *){w});
-    assert_true(count_pauses(path, "pace", 0) > 0);
-    assert_int_equal(count_pauses(path, "stall", 0), 0);
-    assert_int_equal(count_pauses(path, NULL, 0), 0);
-    close(log);
+    end_log(log);
+    assert_true(count_events(log, PAUSE, "pace") > 0);
+    assert_int_equal(count_events(log, PAUSE, "stall"), 0);
+    assert_false(world_was_stopped(log));
 }
 
 /* The array is a fifth of the free memory, and a cycle that is 200 ms old is taken to need 50 more.
    So the thread owes 10 ms, less a credit of 2. A slow machine only makes the nap longer. */
-TEST(a_large_object_is_paid_for_in_full_before_it_is_made) {
+LOG_TEST(a_large_object_is_paid_for_in_full_before_it_is_made) {
     require_local_objects();
-    int log = memfd_create("events", 0);
-    char options[64], *path = options + sprintf(options, "heap=32M,events=");
-    sprintf(path, "/proc/self/fd/%d", log);
-    world *w = open_world(options);
+    world *w = open_logged_world(log, "heap=32M");
     sleeper s;
     gc_thread *thread = start_sleeper(w->m, &s, false);
     allocate_until_a_cycle_starts(w);
@@ -145,9 +129,8 @@ TEST(a_large_object_is_paid_for_in_full_before_it_is_made) {
     assert_non_null(gc_alloc(w->m, 0, 0, gc_budget_room(&w->heap->budget) / 4));
 
     finish_sleeper(w->m, &s, thread);
-    close_world(&(void *){w});
-    assert_true(count_pauses(path, "pace", 7000000) > 0);
-    close(log);
+    end_log(log);
+    assert_true(longest_pause(log, "pace") >= 7000000);
 }
 
 HEAP_TEST(publishing_collects_nothing_when_nothing_young_has_escaped, SMALL_HEAP) {
@@ -229,18 +212,14 @@ HEAP_TEST(a_slot_that_is_never_loaded_outlasts_every_colour, "heap=4M,verify=on"
 
 /* With the collector thread at rest, the program must do all the work. Only the request that cannot
    be met stalls. */
-TEST(pacing_and_stalls_are_logged_as_pauses) {
+LOG_TEST(pacing_and_stalls_are_logged_as_pauses) {
     require_evacuation();
-    int log = memfd_create("events", 0);
-    char options[64], *path = options + sprintf(options, "heap=8M,events=");
-    sprintf(path, "/proc/self/fd/%d", log);
-    world *w = open_world(options);
+    world *w = open_logged_world(log, "heap=8M");
     gc_step(w->m);
     w->roots[0] = gc_alloc(w->m, 0, 2000, 0);
     allocate_middle_aged(w->m, w->roots, 32 * GC_MIB);
     assert_null(gc_alloc(w->m, 0, 0, 7 * GC_MIB));
-    close_world(&(void *){w});
-    assert_true(count_pauses(path, "mark", 0) > 0);
-    assert_int_equal(count_pauses(path, "stall", 0), 1);
-    close(log);
+    end_log(log);
+    assert_true(count_events(log, PAUSE, "mark") > 0);
+    assert_int_equal(count_events(log, PAUSE, "stall"), 1);
 }
