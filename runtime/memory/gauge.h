@@ -11,18 +11,21 @@ typedef struct {
 
 static inline void gc_gauge_add(gc_gauge *gauge, size_t bytes) { gauge->bytes += bytes; }
 
-/* It stops at zero. */
+/* Subtracts, but stops at zero. Returns what is left. */
+static inline size_t gc_draw_down(_Atomic size_t *value, size_t bytes) {
+    size_t old = *value;
+    while (!atomic_compare_exchange_weak(value, &old, old - gc_min(old, bytes))) continue;
+    return old - gc_min(old, bytes);
+}
+
 static inline void gc_gauge_subtract(gc_gauge *gauge, size_t bytes) {
-    size_t old = gauge->bytes;
-    while (!atomic_compare_exchange_weak(&gauge->bytes, &old, old - gc_min(old, bytes))) continue;
-    gc_lower_to(&gauge->least, old - gc_min(old, bytes));
+    gc_lower_to(&gauge->least, gc_draw_down(&gauge->bytes, bytes));
 }
 
 /* For bytes that are known to have been there at the restart. What has been added since then must
    not take their place in the lowest point. Call it before they are subtracted. */
 static inline void gc_gauge_forget_old(gc_gauge *gauge, size_t bytes) {
-    size_t old = gauge->least;
-    while (!atomic_compare_exchange_weak(&gauge->least, &old, old - gc_min(old, bytes))) continue;
+    gc_draw_down(&gauge->least, bytes);
 }
 
 static inline size_t gc_gauge_growth(const gc_gauge *gauge) {

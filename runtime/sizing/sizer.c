@@ -61,7 +61,6 @@ void gc_sizer_start(gc_sizer *sizer, gc_budget *budget, size_t *initial, size_t 
     gc_budget_init(budget, *initial, *limit);
     budget->addresses = addresses;
     sizer->budget = budget;
-    sizer->is_flexible = *initial < *limit;
     sizer->wanted = sizer->room = sizer->least = *initial;
     sizer->time_at_trace = gc_now();
 }

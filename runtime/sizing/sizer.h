@@ -26,9 +26,8 @@ typedef struct {
     gc_sizing_choice choice;
     const gc_sizing_policy *usual; /* what `auto` means for a heap that may grow */
     gc_budget *budget;
-    size_t least;     /* initial-heap */
-    bool is_flexible; /* that is below the limit */
-    size_t ceiling;   /* only an allocation that fits no other way takes the heap above this */
+    size_t least;   /* initial-heap */
+    size_t ceiling; /* only an allocation that fits no other way takes the heap above this */
 
     _Atomic uint64_t work_ns;  /* of the trace under way, outside its last pause */
     _Atomic uint64_t trace_at; /* in allocated bytes */
