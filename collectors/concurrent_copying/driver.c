@@ -75,9 +75,7 @@ void gc_cc_collect(gc_mutator *m, gc_collection kind) {
     gc_census survivors = c->survivors;
     gc_background_release(&c->work);
     gc_end_stall(m, "full");
-    pthread_mutex_lock(&c->heap->world.lock);
-    if (kind == GC_FULL) c->heap->history.live = survivors;
-    pthread_mutex_unlock(&c->heap->world.lock);
+    gc_report_survivors(m, kind, survivors);
 }
 
 /* ---- Running out of room ---- */

@@ -118,9 +118,7 @@ void gc_otf_collect(gc_mutator *m, gc_collection kind) {
     uint64_t start = gc_event_clock(c->heap);
     take_over(c);
     run_full_cycle(c);
-    pthread_mutex_lock(&c->heap->world.lock);
-    if (kind == GC_FULL) c->heap->history.live = c->marker.live;
-    pthread_mutex_unlock(&c->heap->world.lock);
+    gc_report_survivors(m, kind, c->marker.live);
     leave_off(c);
     gc_log_pause(m, start, 0, "full");
     gc_blocking_end(m);

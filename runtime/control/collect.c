@@ -70,10 +70,18 @@ void gc_collect(gc_mutator *m, gc_collection kind) {
 }
 
 void gc_trace_heap(gc_mutator *m) {
-    if (gc_collector.request)
-        gc_collector.request(m, GC_FULL);
-    else
-        stop_and_collect(m, GC_FULL, false);
+    if (!gc_collector.request) return stop_and_collect(m, GC_FULL, false);
+    gc_thread_of(m)->traces_unasked = true;
+    gc_collector.request(m, GC_FULL);
+    gc_thread_of(m)->traces_unasked = false;
+}
+
+void gc_report_survivors(gc_mutator *m, gc_collection kind, gc_census live) {
+    gc_heap *heap = gc_heap_of(m);
+    if (kind != GC_FULL || gc_thread_of(m)->traces_unasked) return;
+    pthread_mutex_lock(&heap->world.lock);
+    heap->history.live = live;
+    pthread_mutex_unlock(&heap->world.lock);
 }
 
 void gc_step(gc_mutator *m) {

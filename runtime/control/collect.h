@@ -12,6 +12,9 @@ void gc_record_collection(gc_heap *heap, gc_cycle *cycle);
 
 /* A GC_FULL that the runtime asks for, and not the program. A safepoint. */
 void gc_trace_heap(gc_mutator *m);
+/* For a collector's `request`: what its trace found, which gc_get_stats tells if the program asked
+   for a GC_FULL. */
+void gc_report_survivors(gc_mutator *m, gc_collection kind, gc_census live);
 /* What `stress` does each time it fires. */
 void gc_stress(gc_mutator *m);
 

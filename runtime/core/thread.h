@@ -20,7 +20,8 @@ struct gc_thread {
     gc_thread *next, **link_to_this; /* among the heap's threads, or its unjoined ones */
     const char *ahead; /* a thread further along, which may have gone: only for prefetching */
     uint32_t id;
-    bool is_daemon; /* it runs the finalizers */
+    bool is_daemon;      /* it runs the finalizers */
+    bool traces_unasked; /* the GC_FULL that it is waiting for is the runtime's */
 
     struct gc_fiber *fiber;      /* NULL for a kernel thread */
     gc_stack_image *stack_image; /* NULL with precise roots */
