@@ -107,11 +107,29 @@ static void options(trial *t) {
     REQUIRE(*gc_collector_name(), "the collector has no name");
 }
 
+/* NULL if the collector has declined, which its message must then say by `reason`. */
+static gc_heap *create_or_decline(const char *options, const char *reason) {
+    char error[512] = "";
+    gc_heap *heap = gc_heap_create(options, error, sizeof error);
+    REQUIRE(heap ? !*error : strstr(error, reason) && strstr(error, gc_collector_name()),
+            "%s was %s, with the message '%s'", options, heap ? "accepted" : "refused", error);
+    return heap;
+}
+
+static void declined_heaps(trial *t) {
+    unsetenv("GCLAB_OPTIONS");
+    gc_heap_destroy(create_or_decline("heap=8M,roots=conservative", "roots=conservative"));
+    gc_heap_destroy(create_or_decline("heap=8M,threads=user", "threads=user"));
+    open_heap(t, "heap=8M,threads=native");
+    gc_heap_destroy(create_or_decline("heap=8M", "one heap at a time"));
+}
+
 const check_case allocation_cases[] = {
     {"shapes", shapes, 0, "slots and bytes around every limit, pinned or not"},
     {"every-size", every_small_size, 0, "objects of each small size and each tag do not overlap"},
     {"huge-requests", huge_requests, 0, "a size near SIZE_MAX gets NULL at once"},
     {"counting", counting, 0, "allocated_bytes counts objects and nothing else"},
     {"options", options, 0, "bad options are refused by name, and the last one wins"},
+    {"declined-heaps", declined_heaps, ADVANCED, "a heap that the collector cannot make says why"},
     {0},
 };
