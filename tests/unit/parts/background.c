@@ -54,3 +54,36 @@ MEMORY_TEST(a_resting_thread_leaves_all_the_steps_to_the_holder) {
     assert_int_equal(count.by_others, 0);
     gc_background_destroy(&work);
 }
+
+MEMORY_TEST(a_thread_that_assists_does_only_so_many_steps_and_lets_go) {
+    countdown count = {.tester = pthread_self()};
+    gc_mutator *m = add_thread(heap, 0);
+    gc_background work;
+    gc_background_init(&work, heap, count_down, &count);
+    gc_background_rest(&work);
+    assert_false(gc_background_assist(&work, m, 4));
+    start(&work, &count, 10);
+    assert_true(gc_background_assist(&work, m, 4));
+    assert_true(count.left == 6 && work.holders == 0 && !work.started);
+    assert_false(gc_background_assist(&work, m, 100));
+    gc_background_destroy(&work);
+}
+
+static const char *go_on_for_ever(void *steps) {
+    ++*(_Atomic size_t *)steps;
+    return "work";
+}
+
+MEMORY_TEST(endless_background_work_can_be_held_and_ended) {
+    _Atomic size_t steps = 0;
+    gc_background work;
+    gc_background_init(&work, heap, go_on_for_ever, &steps);
+    gc_background_set_phase(&work, "work");
+    for (int round = 0; round < 2; round++) {
+        gc_background_hold(&work);
+        steps = 0;
+        gc_background_release(&work);
+        while (!steps) sched_yield();
+    }
+    gc_background_destroy(&work);
+}

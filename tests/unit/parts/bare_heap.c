@@ -1,5 +1,7 @@
 #include "tests/unit/parts/bare_heap.h"
 
+#include <sys/mman.h>
+
 typedef struct {
     gc_heap heap;
     gc_event_log events;
@@ -22,6 +24,10 @@ gc_heap *bare_heap(void **state) {
 
 int free_bare_heap(void **state) {
     gc_heap *heap = *state;
+    for (gc_thread *next; heap->world.threads; heap->world.threads = next) {
+        next = heap->world.threads->next;
+        free(heap->world.threads);
+    }
     gc_chunks_destroy(&heap->chunks);
     gc_pages_destroy(&heap->pages);
     gc_budget_destroy(&heap->budget);
@@ -42,4 +48,22 @@ gc_ref *add_root(gc_heap *heap, gc_ref value) {
     root->value = value;
     GC_LIST_PUSH(&heap->roots->in_use, root);
     return &root->value;
+}
+
+gc_mutator *add_thread(gc_heap *heap, size_t local_size) {
+    gc_thread *thread = gc_must_calloc_aligned(sizeof *thread + local_size);
+    thread->heap = heap;
+    GC_LIST_PUSH(&heap->world.threads, thread);
+    return &thread->mutator;
+}
+
+gc_request request_for(size_t size, size_t refs) {
+    size_t words = size / 8 - 1 - refs;
+    return (gc_request){size, refs, words, .shape = gc_shape(0, refs, words)};
+}
+
+bool is_resident(const void *address) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    unsigned char state;
+    return mincore((void *)((uintptr_t)address / page * page), 1, &state) == 0 && state & 1;
 }

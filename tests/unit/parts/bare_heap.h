@@ -18,5 +18,10 @@ int free_bare_heap(void **state);
 gc_ref write_object(void *memory, size_t size, size_t refs);
 /* A persistent root, which lasts as long as the heap. */
 gc_ref *add_root(gc_heap *heap, gc_ref value);
+/* The record of a thread that never runs, which also lasts as long as the heap. */
+gc_mutator *add_thread(gc_heap *heap, size_t local_size);
+gc_request request_for(size_t size, size_t refs);
+/* Whether the system has memory behind this address. */
+bool is_resident(const void *address);
 
 #endif

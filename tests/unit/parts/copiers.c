@@ -2,6 +2,7 @@
 #include "spaces/block_pool.h"
 #include "spaces/nursery/parallel.h"
 #include "tests/unit/parts/bare_heap.h"
+#include "tests/unit/parts/rival.h"
 
 /* Node i of a layer names nodes i and i + 1 of the next, so every node below the top has two
    parents. Its last word is its number. */
@@ -86,4 +87,29 @@ MEMORY_TEST(copiers_use_holes_that_fit_just_one_object) {
 MEMORY_TEST(copiers_leave_what_their_lists_cannot_hold) {
     heap->settings.worklist = 8;
     assert_each_is_copied_once(heap, GC_KIB);
+}
+
+static void forward_to_the_next(void *obj) { gc_forward(obj, (gc_ref)obj + 2); }
+
+MEMORY_TEST(a_copier_that_loses_an_object_takes_the_winners_copy_and_keeps_its_room) {
+    promotion p = {heap, {.find_room = find_hole, .to_space = &p}, .hole_bytes = GC_KIB};
+    gc_markers team;
+    assert_true(gc_markers_init(&team, heap, batch, &p));
+    gc_copiers_init(&p.copiers, &team, &p.cheney);
+    p.copiers.most_listed = team.all->grey.capacity;
+    char *young = gc_take_block(heap, GC_SPACE_NURSERY, GC_BLOCK);
+    gc_ref parent = write_object(gc_take_block(heap, GC_SPACE_REGION, GC_BLOCK), 32, 3);
+    gc_ref lost = write_object(young, 16, 0), won = write_object(young + 64, 16, 0);
+    memcpy(gc_slots(parent), (gc_ref[]){lost, won, won}, 3 * sizeof(gc_ref));
+
+    gc_worklist_push(&team.all->grey, parent);
+    before_next_write(lost, forward_to_the_next, lost);
+    gc_copiers_batch(&p.copiers, team.all, false);
+    assert_ptr_equal(gc_slots(parent)[0], lost + 2);
+    assert_true(gc_slots(parent)[1] == gc_forwardee(won) &&
+                gc_slots(parent)[2] == gc_forwardee(won));
+    assert_ptr_equal(gc_forwardee(won), p.block.start - GC_KIB);
+    assert_int_equal(p.copiers.all->copied_bytes, 16);
+    gc_copiers_destroy(&p.copiers);
+    gc_markers_destroy(&team);
 }

@@ -1,18 +1,5 @@
 /* The mark-region space. */
-#include "spaces/mark_region/trace.h"
-#include "tests/unit/parts/bare_heap.h"
-
-static gc_ref survivor_at(gc_region_space *region, char *address, size_t size) {
-    gc_ref obj = write_object(address, size, 1);
-    assert_true(gc_region_mark(&region->tables, obj, true));
-    gc_region_mark_lines(&region->tables, obj, size);
-    return obj;
-}
-
-static void assert_span(gc_span span, const char *start, const char *end) {
-    assert_ptr_equal(span.start, start);
-    assert_ptr_equal(span.end, end);
-}
+#include "tests/unit/parts/bare_region.h"
 
 MEMORY_TEST(holes_are_the_runs_of_unmarked_lines) {
     gc_region_space region;

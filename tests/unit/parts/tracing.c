@@ -52,6 +52,20 @@ MEMORY_TEST(the_grey_set_gives_each_member_once_whoever_added_it) {
     assert_int_equal(count, MEMBERS);
 }
 
+MEMORY_TEST(the_grey_set_still_holds_the_rest_of_a_word_that_it_has_begun_to_give) {
+    gc_grey_set set = {0};
+    assert_true(gc_grey_init(&set, heap));
+    gc_ref first = (gc_ref)set.base;
+    gc_grey_add(&set, first + 63);
+    for (int i = 0; i < 2; i++) gc_grey_add(&set, first + 1);
+    gc_grey_add(&set, first);
+    assert_ptr_equal(gc_grey_take(&set), first);
+    assert_true(gc_grey_holds(&set, first + 63) && !gc_grey_holds(&set, first + 65));
+    gc_grey_take(&set);
+    gc_grey_add(&set, first);
+    assert_false(gc_grey_holds(&set, first + 64));
+}
+
 /* ---- The markers ---- */
 
 static gc_ref trace_cell(const void *cells, gc_marker *marker, gc_ref *slot, bool alone) {
@@ -116,6 +130,27 @@ MEMORY_TEST(a_slot_log_is_charged_for_what_it_holds) {
     assert_true(taken[0] == 16 && taken[1] == 24 && heap->budget.charged == sizeof(uintptr_t));
     gc_slot_log_clear(&log);
     assert_int_equal(heap->budget.charged, 0);
+    gc_slot_log_destroy(&log);
+}
+
+static void log_entries(gc_slot_log *log, size_t count) {
+    gc_slot_buffer own = {0};
+    while (own.count < count) GC_VECTOR_PUSH(&own, 8);
+    gc_slot_log_flush(log, &own);
+}
+
+MEMORY_TEST(a_slot_log_keeps_its_memory_unless_the_heap_has_shrunk_too_far_to_fill_it) {
+    gc_slot_log log = {0};
+    gc_slot_log_init(&log, heap);
+    log_entries(&log, heap->budget.size / 32 / sizeof(uintptr_t));
+    assert_false(gc_slot_log_is_long(&log));
+    log_entries(&log, 1);
+    assert_true(gc_slot_log_is_long(&log));
+    gc_slot_log_clear(&log);
+    assert_true(log.entries.items && !gc_slot_log_is_long(&log));
+    heap->budget.size /= 4;
+    gc_slot_log_clear(&log);
+    assert_null(log.entries.items);
     gc_slot_log_destroy(&log);
 }
 
