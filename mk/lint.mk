@@ -51,9 +51,10 @@ lint_flags = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -I. $(if $(filter co
 	$(if $(filter runtime/% tracing/% spaces/% compat/%,$(1)),-DGC_UNBOUND, \
 	$(if $(filter dropin/%,$(1)),-DGC_UNBOUND -I$(dir $(1)) -Idropin/designs/immix, \
 	$(if $(filter collectors/%,$(1)),-Icollectors/$(word 2,$(subst /, ,$(1))), \
+	$(if $(filter tests/unit/plans/%,$(1)),-Icollectors/$(word 4,$(subst /, ,$(1))), \
 	$(if $(filter harness/gclab/assignments/%/ harness/gclab/profiling/%/,$(dir $(1))), \
 		-I$(dir $(1)) -I$(dir $(1))skeleton, \
-	-Imutators -I$(LINT_COLLECTOR))))))
+	-Imutators -I$(LINT_COLLECTOR)))))))
 
 # Both compilers' warnings are errors here: gcc's directly, clang's through clang-tidy.
 lint-tidy: $(patsubst %,$(LINT_OUT)/%.ok,$(filter %.c,$(C_FILES)))

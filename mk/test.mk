@@ -50,7 +50,8 @@ $(OUT)/$(1)/tests/%.o: tests/%.c
 # Optimising these for every collector would take far longer than running them.
 $(OUT)/$(1)/tests/unit/%.o $(OUT)/$(1)/tests/checked/%.o: TEST_FLAGS := -O0
 
-$(OUT)/$(1)/test/unit: $(call test_objects,$(1),unit) $(PART_TESTS)
+$(OUT)/$(1)/test/unit: $(call test_objects,$(1),unit) $(call test_objects,$(1),unit/plans/$(1)) \
+	$(PART_TESTS)
 $(OUT)/$(1)/test/checked: $(call test_objects,$(1),checked)
 $(OUT)/$(1)/test/compat: $(call test_objects,$(1),compat)
 $(OUT)/$(1)/test/unit $(OUT)/$(1)/test/checked: TEST_LIBS := -lcmocka

@@ -1,5 +1,6 @@
 /* The unit tests, which are linked with each collector in turn. Those in parts/ try the runtime's
-   and the spaces' mechanisms without a collector. */
+   and the spaces' mechanisms without a collector. Those in plans/NAME/ are for that collector
+   alone, and may look at its state. */
 #ifndef TESTS_SUITE_H
 #define TESTS_SUITE_H
 

@@ -1,0 +1,291 @@
+/* When pauses and traces come, and what a trace frees and moves. */
+#include "lxr_kit.h"
+
+/* ---- Pauses ---- */
+
+static size_t garbage_until_pause(gc_mutator *m) {
+    size_t bytes = 0;
+    for (uint64_t before = collections(m); collections(m) == before; bytes += GC_PAGE)
+        make_garbage(m, GC_PAGE);
+    return bytes;
+}
+
+HEAP_TEST(young_garbage_is_freed_every_half_megabyte_with_no_trace, "heap=32M") {
+    for (int pause = 0; pause < 3; pause++)
+        assert_in_range(garbage_until_pause(m), 512 * GC_KIB - GC_BLOCK, 512 * GC_KIB + GC_BLOCK);
+    assert_true(charged(m) < 2 * GC_MIB && in_phase(m, "idle"));
+    gc_collect(m, GC_FULL);
+    assert_in_range(garbage_until_pause(m), 512 * GC_KIB - GC_BLOCK, 512 * GC_KIB + GC_BLOCK);
+}
+
+HEAP_TEST(a_pause_that_allocation_brings_ends_the_rest_that_a_step_began, "heap=32M") {
+    step_through_cycle(m);
+    assert_true(plan_of(m)->background.resting);
+    garbage_until_pause(m);
+    assert_false(plan_of(m)->background.resting);
+}
+
+HEAP_TEST(costly_pauses_come_more_rarely, "heap=32M") {
+    prepend(m, &roots[0], 32 * GC_KIB, GC_KIB);
+    garbage_until_pause(m);
+    assert_true(garbage_until_pause(m) > GC_MIB);
+}
+
+HEAP_TEST(a_pause_comes_before_more_than_the_option_survives, "heap=32M,survival=128K") {
+    prepend(m, &roots[0], 2 * GC_MIB, GC_KIB);
+    uint64_t before = collections(m);
+    prepend(m, &roots[0], GC_MIB, GC_KIB);
+    assert_in_range(collections(m) - before, 6, 9);
+}
+
+HEAP_TEST(a_pause_comes_while_there_is_room_to_copy_into, "heap=4M") {
+    void *fixed = gc_fixed_alloc(m, 3 * GC_MIB + 512 * GC_KIB);
+    gc_collect(m, GC_FULL);
+    size_t left = room(plan_of(m));
+    assert_true(garbage_until_pause(m) <= left / 4 * 3 + 2 * GC_BLOCK);
+    gc_fixed_free(m, fixed);
+}
+
+/* ---- What starts a trace ---- */
+
+/* Returns the bytes of rings that have become old and then garbage by the time that one starts. */
+static size_t rings_until_trace(gc_mutator *m, gc_ref *roots) {
+    const size_t ring = 64 * GC_KIB;
+    size_t bytes = 0;
+    for (rest(m); in_phase(m, "idle"); bytes += ring) {
+        assert_true(bytes < heap_size(m));
+        make_ring(m, &roots[0], ring, GC_KIB);
+        paced_pause(m);
+    }
+    return bytes;
+}
+
+/* At first half of the growth is taken for garbage, and later what the traces have found. */
+HEAP_TEST(a_trace_starts_when_it_is_predicted_to_free_the_wastage, "heap=10M,wastage=5") {
+    assert_in_range(rings_until_trace(m, roots), GC_MIB, GC_MIB + 64 * GC_KIB);
+    step_through_cycle(m);
+    assert_int_equal(plan_of(m)->old_bytes, 64 * GC_KIB);
+    assert_in_range(rings_until_trace(m, roots), 512 * GC_KIB, 704 * GC_KIB);
+}
+
+HEAP_TEST(a_trace_also_starts_when_half_of_the_room_has_gone, "heap=4M,wastage=100") {
+    for (int trace = 0; trace < 2; trace++) {
+        assert_in_range(rings_until_trace(m, roots), 3 * GC_MIB / 2, 2 * GC_MIB);
+        step_through_cycle(m);
+    }
+    /* The room is what the last trace left, whichever kind it was. */
+    prepend(m, &roots[1], 2 * GC_MIB, 16 * GC_KIB);
+    for (int is_backup = 0; is_backup < 2; is_backup++) {
+        if (is_backup) prepend(m, &roots[1], 512 * GC_KIB, 16 * GC_KIB);
+        if (is_backup) gc_collect(m, GC_FULL);
+        if (!is_backup) step_through_cycle(m), step_through_cycle(m);
+        size_t left = room(plan_of(m));
+        assert_in_range(rings_until_trace(m, roots), left / 3, left / 2 + 128 * GC_KIB);
+        step_through_cycle(m);
+    }
+}
+
+HEAP_TEST(a_pause_that_the_program_asks_for_starts_no_trace, "heap=4M,wastage=0") {
+    rest(m);
+    gc_collect(m, GC_MINOR);
+    assert_true(in_phase(m, "idle"));
+    paced_pause(m);
+    assert_true(in_phase(m, "mark"));
+}
+
+/* ---- What ends one ---- */
+
+HEAP_TEST(pauses_do_the_marking_that_the_thread_has_no_time_for, "heap=8M,survival=64K") {
+    enum { CELLS = 4000, WORK_OF_A_PAUSE = 64 * 1024 / 64 };
+    prepend(m, &roots[0], (size_t)CELLS * CELL, CELL);
+    gc_collect(m, GC_FULL);
+    while (!plan_of(m)->has_marked) gc_step(m);
+    assert_true(gc_heap_of(m)->sizer.work_ns > 0);
+    paced_pause(m);
+    assert_int_equal(plan_of(m)->traced_bytes, CELL);
+    size_t count = 0;
+    for (; in_phase(m, "mark"); count++) {
+        assert_true(count <= 2 * CELLS / WORK_OF_A_PAUSE);
+        paced_pause(m);
+    }
+    assert_int_equal(count, 2 * CELLS / WORK_OF_A_PAUSE + 1);
+}
+
+HEAP_TEST(a_sweep_is_left_to_the_thread_until_a_second_pause_finds_it_undone, "heap=8M") {
+    prepend(m, &roots[0], 10 * CELL, CELL);
+    step_to(m, "sweep");
+    paced_pause(m);
+    assert_true(in_phase(m, "sweep"));
+    paced_pause(m);
+    assert_true(in_phase(m, "idle"));
+}
+
+HEAP_TEST(a_trace_counts_what_is_promoted_meanwhile_and_not_what_counting_frees, "heap=8M") {
+    prepend(m, &roots[0], 10 * CELL, CELL);
+    prepend(m, &roots[1], 20 * CELL, CELL);
+    gc_step(m);
+    while (gc_background_has_work(&plan_of(m)->background)) gc_step(m);
+    prepend(m, &roots[2], 40 * CELL, CELL);
+    step_through_cycle(m);
+    assert_int_equal(traced_bytes(m), 70 * CELL);
+
+    /* The first list is black by the time that it dies, and the last still has grey cells. */
+    roots[1] = roots[2] = NULL;
+    prepend(m, &roots[1], 40 * CELL, CELL);
+    gc_collect(m, GC_FULL);
+    roots[3] = roots[0];
+    roots[0] = NULL;
+    size_t last = gc_watch(m, last_of(m, roots[3]));
+    while (gc_colour_of(m, gc_watched(m, last)) != GC_BLACK) gc_step(m);
+    roots[3] = NULL;
+    paced_pause(m);
+    assert_true(in_phase(m, "mark"));
+    step_through_cycle(m);
+    assert_int_equal(traced_bytes(m), 40 * CELL);
+}
+
+HEAP_TEST(a_trace_frees_stuck_counts_and_leaves_their_places_clean, "heap=8M,verify=on") {
+    gc_collect(m, GC_MINOR);
+    size_t empty = held(m);
+    for (int round = 0; round < 4; round++) {
+        roots[0] = new_sized(m, GC_STUCK, round % 2 ? CELL : 20 * GC_KIB);
+        gc_collect(m, GC_MINOR);
+        assert_int_equal(count_of(m, roots[0]), 1);
+        for (size_t i = 0; i < GC_STUCK; i++) gc_store(m, roots[0], i, roots[0]);
+        step_through_cycle(m);
+        assert_int_equal(count_of(m, roots[0]), GC_STUCK);
+        gc_ref dead = roots[0];
+        roots[0] = NULL;
+        if (round < 2) step_through_cycle(m);
+        if (round >= 2) gc_collect(m, GC_FULL);
+        assert_int_equal(count_of(m, dead), 0);
+        assert_int_equal(held(m), empty);
+    }
+}
+
+/* ---- Evacuation ---- */
+
+enum { BLOCKS = 8, SIZE = 512, PER_BLOCK = GC_BLOCK / SIZE };
+
+/* Leaves `kept` old objects in each of some blocks. Each names the one before, and the table in
+   roots[0] names them all. */
+static void thin_out_blocks(gc_mutator *m, gc_ref *roots, size_t kept) {
+    rest(m);
+    roots[0] = gc_alloc(m, 0, 2000, 0);
+    for (size_t i = 0; i < (size_t)BLOCKS * PER_BLOCK; i++) {
+        gc_ref obj = new_sized(m, 1, SIZE);
+        gc_store(m, roots[0], i, obj);
+    }
+    gc_collect(m, GC_MINOR);
+    gc_ref earlier = NULL;
+    for (size_t i = 0; i < (size_t)BLOCKS * PER_BLOCK; i++) {
+        gc_ref obj = gc_load(m, roots[0], i);
+        if (i % PER_BLOCK >= kept) {
+            gc_store(m, roots[0], i, NULL);
+            continue;
+        }
+        gc_store(m, obj, 0, earlier);
+        earlier = obj;
+    }
+    gc_collect(m, GC_MINOR);
+}
+
+static size_t blocks_in_use(gc_mutator *m) {
+    size_t count = 0;
+    GC_EACH_REGION_BLOCK(block, &plan_of(m)->space.region) count++;
+    return count;
+}
+
+HEAP_TEST(a_trace_empties_sparse_blocks_and_updates_all_that_names_them, "heap=16M,verify=on") {
+    thin_out_blocks(m, roots, 4);
+    assert_int_equal(blocks_in_use(m), BLOCKS);
+    gc_ref old = roots[1] = gc_load(m, roots[0], 0);
+    size_t watch = gc_watch(m, old);
+    roots[2] = gc_ephemeron_new(m, 0, gc_load(m, roots[0], 1), gc_load(m, roots[0], 2));
+    gc_step(m);
+    while (gc_background_has_work(&plan_of(m)->background)) gc_step(m);
+    /* The marker sees neither the new slot nor the decrement. */
+    roots[3] = new_box(m, 0);
+    gc_store(m, roots[3], 0, gc_load(m, roots[0], PER_BLOCK));
+    gc_store(m, roots[0], PER_BLOCK, NULL);
+    step_through_cycle(m);
+
+    assert_in_range(blocks_in_use(m), 1, 3);
+    assert_ptr_not_equal(roots[1], old);
+    assert_ptr_equal(gc_watched(m, watch), roots[1]);
+    assert_ptr_equal(gc_ephemeron_key(m, roots[2]), gc_load(m, roots[0], 1));
+    assert_ptr_equal(gc_ephemeron_value(m, roots[2]), gc_load(m, roots[0], 2));
+    assert_int_equal(count_of(m, gc_load(m, roots[3], 0)), 2);
+    assert_int_equal(count_of(m, roots[1]), 3);
+    roots[1] = NULL;
+    gc_collect(m, GC_MINOR);
+    assert_int_equal(count_of(m, gc_watched(m, watch)), 2);
+    assert_int_equal(plan_of(m)->remembered.capacity + plan_of(m)->grey.capacity, 0);
+}
+
+HEAP_TEST(blocks_that_are_over_half_full_stay, "heap=16M") {
+    thin_out_blocks(m, roots, PER_BLOCK / 8 * 5);
+    gc_ref old = gc_load(m, roots[0], 0);
+    step_through_cycle(m);
+    assert_ptr_equal(gc_load(m, roots[0], 0), old);
+}
+
+static size_t moved_by_trace(gc_mutator *m, gc_ref *roots) {
+    gc_ref old[BLOCKS];
+    for (size_t i = 0; i < BLOCKS; i++) old[i] = gc_load(m, roots[0], i * PER_BLOCK);
+    step_through_cycle(m);
+    size_t moved = 0;
+    for (size_t i = 0; i < BLOCKS; i++) moved += gc_load(m, roots[0], i * PER_BLOCK) != old[i];
+    return moved;
+}
+
+HEAP_TEST(a_trace_copies_at_most_a_quarter_of_the_option_survival, "heap=16M") {
+    thin_out_blocks(m, roots, PER_BLOCK / 4);
+    plan_of(m)->survival = 4 * (3 * GC_BLOCK / 4);
+    assert_int_equal(moved_by_trace(m, roots), 3);
+}
+
+HEAP_TEST(an_evacuation_is_given_up_if_too_many_slots_name_its_objects, "heap=16M,verify=on") {
+    thin_out_blocks(m, roots, 1);
+    plan_of(m)->survival = 64 * GC_KIB;
+    for (size_t i = (size_t)BLOCKS * PER_BLOCK; i < 2000; i++)
+        gc_store(m, roots[0], i, gc_load(m, roots[0], 0));
+    assert_int_equal(moved_by_trace(m, roots), 0);
+}
+
+/* ---- Backup traces ---- */
+
+/* Each line of most of the heap has one small pinned object that lives. */
+static void fragment(gc_mutator *m, gc_ref *list, size_t bytes) {
+    for (size_t i = 0; i < bytes / GC_LINE; i++) {
+        gc_ref pin = gc_alloc_pinned(m, 0, 1, 0);
+        gc_init(m, pin, 0, *list);
+        *list = pin;
+        gc_alloc_pinned(m, 0, 0, GC_LINE - 24);
+        if (i % GC_BLOCK_LINES == 0) gc_collect(m, GC_MINOR); /* so that no trace starts */
+    }
+}
+
+/* Returns whether the trace that the sizer has asked for runs beside the program. */
+static bool next_trace_is_concurrent(gc_mutator *m) {
+    make_trace_due(m);
+    for (int count = 0; gc_trace_is_due(gc_heap_of(m)); count++) {
+        assert_true(count < 2);
+        paced_pause(m);
+        if (in_phase(m, "mark")) return step_through_cycle(m), true;
+    }
+    return false;
+}
+
+HEAP_TEST(traces_that_leave_the_heap_fragmented_earn_ever_more_backup_traces, "heap=1M") {
+    rest(m);
+    fragment(m, &roots[0], 800 * GC_KIB);
+    gc_collect(m, GC_FULL);
+    char traces[16] = "";
+    for (size_t i = 0; i < 8; i++) traces[i] = next_trace_is_concurrent(m) ? 'c' : 'b';
+    assert_string_equal(traces, "cbcbbbcb");
+
+    roots[0] = NULL;
+    for (size_t i = 0; i < 8; i++) traces[i] = next_trace_is_concurrent(m) ? 'c' : 'b';
+    assert_string_equal(traces, "bbbbbbcc");
+}
