@@ -29,7 +29,8 @@ typedef struct {
 } accounts;
 
 static void open_accounts(accounts *a) {
-    *a = (accounts){.first = {{shed, .trim = trim}, 32 * MIB}, .second = {{shed}, 32 * MIB}};
+    *a = (accounts){.first = {{shed, .trim = trim}, .spare = 32 * MIB},
+                    .second = {{.shed = shed}, .spare = 32 * MIB}};
     gc_budget_init(&a->budget, 64 * MIB, 1024 * MIB);
     gc_budget_add_holder(&a->budget, &a->second.idle);
     gc_budget_add_holder(&a->budget, &a->first.idle);
@@ -43,7 +44,7 @@ static void open_accounts(accounts *a) {
         accounts a;                                                                                \
         open_accounts(&a);                                                                         \
         name##_body(&a, &a.budget);                                                                \
-        assert_int_equal(pthread_mutex_destroy(&a.budget.lock), 0);                                \
+        gc_budget_destroy(&a.budget);                                                              \
     }                                                                                              \
     static void name##_body(UNUSED accounts *a, gc_budget *budget)
 

@@ -179,7 +179,8 @@ MEMORY_TEST(no_page_is_faulted_in_ahead_without_a_processor_to_spare) {
     heap->budget.size = 16 * HUGE;
     pages->prefaulter.makes_huge = true;
     gc_pages_take_to_clear(pages, 2 * HUGE, &dirty_bytes);
-    pages->prefaults = pages->prefaulter.rests = true;
+    pages->prefaults = true;
+    pages->prefaulter.rests = true;
     gc_pages_take_to_clear(pages, HUGE, &dirty_bytes);
     assert_int_equal(heap->budget.resident, 3 * HUGE);
     assert_false(pages->prefaulter.started);

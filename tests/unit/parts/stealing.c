@@ -27,7 +27,8 @@ static void take_one_entry(gc_marker *marker, bool alone) {
 
 static size_t drain(shared_work *work, size_t entries) {
     gc_marker *leader = gc_markers_begin(&work->team);
-    work->sum = work->by_helper = work->leader_had_company = 0;
+    work->sum = work->by_helper = 0;
+    work->leader_had_company = false;
     for (uintptr_t i = 1; i <= entries; i++) gc_worklist_push(&leader->grey, (gc_ref)i);
     gc_markers_drain(&work->team);
     assert_int_equal(work->sum, entries * (entries + 1) / 2);
