@@ -271,15 +271,18 @@ void gc_generational_step(gc_mutator *m) {
     generational *plan = plan_of(m);
     bool is_stepped = plan->concurrent == ALWAYS, needs_pause = true;
     if (is_stepped) {
+        uint64_t start = gc_event_clock(plan->heap);
         gc_background_rest(&plan->background);
         gc_background_hold(&plan->background);
-        if (plan->phase == SWEEPING)
+        old_phase phase = plan->phase;
+        if (phase == SWEEPING)
             needs_pause = false, gc_background_run(&plan->background, 1);
-        else if (plan->phase == MARKING && gc_generational_mark(plan, true))
+        else if (phase == MARKING && gc_generational_mark(plan, true))
             needs_pause = false;
         else
             gc_background_set_phase(&plan->background, NULL);
         gc_background_release(&plan->background);
+        if (phase != IDLE) gc_log_slice(m, start, phase == MARKING ? "mark" : "sweep");
     }
     if (needs_pause) stop_and_advance(m, 0, is_stepped);
 }

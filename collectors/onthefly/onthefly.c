@@ -193,7 +193,14 @@ static bool mark(onthefly *c, size_t work) {
     return marked;
 }
 
+/* The last driver ended its part of the phase when it left off. */
+static void take_up_phase(onthefly *c) {
+    if (c->record.timer.name) return;
+    gc_switch_phase(c->heap, &c->record.timer, phase_names[c->phase == IDLE ? SYNC1 : c->phase]);
+}
+
 void gc_otf_advance(onthefly *c, size_t work) {
+    take_up_phase(c);
     switch (atomic_load(&c->phase)) {
     case IDLE:
         begin_cycle(c);

@@ -45,6 +45,7 @@ bool gc_refcount_create(gc_heap *heap) {
     gc_claim_header_bits(heap, GC_STATE_COLLECTOR, "the reference count");
     gc_large_init(&state->large, heap);
     gc_slot_log_init(&state->log, heap);
+    state->log.entry_words = 2; /* a slot and its old value */
     if (!gc_cells_init(&state->cells, heap)) return false;
     state->cells.survivor_colour = COUNTED;
     state->cells.block_cost += LOG_FLAG_BYTES_PER_BLOCK;
