@@ -4,10 +4,12 @@
 # The machine's threads switch stacks as the runtime's do, and the model is consulted in one step.
 $(OUT)/shared/runtime/threads/context.o $(OUT)/shared/simulator/%.o $(OUT)/shared/mutators/%.o: \
 	CODE_FLAGS += -O2 -fno-sanitize=all -Imutators
-$(OUT)/%/programs/kit.o $(OUT)/%/programs/model.o: CODE_FLAGS += -fno-sanitize=thread
+$(OUT)/%/programs/kit.o $(OUT)/%/programs/model.o $(OUT)/%/programs/calls.o: \
+	CODE_FLAGS += -fno-sanitize=thread
 
 MACHINE_OBJECTS := $(patsubst %.c,$(OUT)/shared/%.o,$(wildcard simulator/machine/*.c))
-SEARCH_SOURCES := simulator/main.c $(wildcard simulator/search/*.c) mutators/support/lines.c
+SEARCH_SOURCES := simulator/main.c $(wildcard simulator/search/*.c) mutators/support/lines.c \
+	$(wildcard mutators/support/log/*.c)
 
 $(OUT)/shared/wrapped: $(MACHINE_OBJECTS)
 	@nm $^ | sed -n 's/.* T __wrap_/--wrap=/p' > $@

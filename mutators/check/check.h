@@ -59,7 +59,7 @@ typedef struct {
 /* One for each stage, ended by an entry with no name. */
 extern const check_case allocation_cases[], survival_cases[], reclamation_cases[], scale_cases[],
     cycle_cases[], weak_cases[], thread_cases[], monitor_cases[], random_cases[],
-    robustness_cases[], memory_cases[], conservative_cases[];
+    robustness_cases[], memory_cases[], conservative_cases[], log_cases[];
 
 void random_graphs(trial *t);
 void random_steps(trial *t);
@@ -100,6 +100,7 @@ const char *seeded_options(const trial *t);
 /* Makes the trial's heap, with the seeded options and then these, and attaches to it. */
 gc_mutator *open_heap(trial *t, const char *format, ...) PRINTF_AT(2);
 void close_heap(trial *t);
+void require_conservative_roots(void); /* or else the case is skipped */
 
 typedef struct {
     gc_mutator *m;

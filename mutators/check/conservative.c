@@ -4,7 +4,7 @@
 
 #define NO_INLINE __attribute__((noinline))
 
-static gc_mutator *open_conservative_heap(trial *t, size_t heap) {
+void require_conservative_roots(void) {
 #ifdef GC_CHECKED
     skip("-DGC_CHECKED asks for frames");
 #endif
@@ -12,6 +12,10 @@ static gc_mutator *open_conservative_heap(trial *t, size_t heap) {
     gc_heap *trial_heap = gc_heap_create("roots=conservative", error, sizeof error);
     if (!trial_heap) skip(error);
     gc_heap_destroy(trial_heap);
+}
+
+static gc_mutator *open_conservative_heap(trial *t, size_t heap) {
+    require_conservative_roots();
     return open_heap(t, "roots=conservative,heap=%zu", GC_PRECISE ? heap : 256 * MIB);
 }
 

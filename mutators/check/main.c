@@ -26,6 +26,7 @@ static const struct {
     {"robustness", "programs that other runtimes have got wrong", robustness_cases},
     {"memory", "giving back, and the real limit", memory_cases},
     {"conservative", "stacks and registers as roots", conservative_cases},
+    {"log", "the event log says what happened", log_cases},
 };
 
 static void list_case(const check_case *c) {

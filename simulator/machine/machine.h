@@ -81,6 +81,14 @@ void sim_note_progress(void);
 /* Memory accesses so far, with one for every 8 bytes of memset and memcpy. */
 uint64_t sim_work(void);
 
+/* In nanoseconds: CLOCK_MONOTONIC, and how long this thread has worked and waited. It does neither
+   while it is preempted, or queues for a mutex whose holder may be. Reading them is not a step. */
+typedef struct {
+    uint64_t now, worked, waited;
+} sim_clocks;
+sim_clocks sim_read_clocks(void);
+uint32_t sim_access_ns(void);
+
 bool sim_has_refused(void);
 
 /* malloc's blocks, and the pages of mappings that have been touched and not given back. */

@@ -40,7 +40,7 @@ typedef struct {
     bool detached;
     size_t holding;
     char *stack, *thread_locals;
-    uint64_t work;
+    uint64_t work, waiting_since, waited_ns;
 } sim_thread;
 
 typedef struct {
@@ -66,7 +66,7 @@ int sim_wake(const volatile void *address, int most);
 void sim_await_other_threads(void);
 
 uint64_t sim_now(void);
-uint64_t sim_thread_time(void);
+uint64_t sim_time_worked_by(const sim_thread *thread);
 static inline uint64_t sim_nanoseconds(const struct timespec *time) {
     uint64_t ns;
     if (!time || __builtin_mul_overflow((uint64_t)time->tv_sec, 1000000000u, &ns)) return NEVER;

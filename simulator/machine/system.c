@@ -15,17 +15,17 @@
 
 WRAP(int, clock_gettime, clockid_t clock, struct timespec *time) {
     sim_step("read the clock", NULL, CALLER);
-    uint64_t ns = clock == CLOCK_THREAD_CPUTIME_ID    ? sim_thread_time()
+    uint64_t ns = clock == CLOCK_THREAD_CPUTIME_ID    ? sim_time_worked_by(sim.current)
+                  : clock < 0                         ? sim_time_worked_by(&sim.threads[~clock])
                   : clock == CLOCK_PROCESS_CPUTIME_ID ? sim.work * sim.settings.access_ns
                                                       : sim_now();
     *time = (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
     return 0;
 }
 
-/* One thread is told the whole process's time for another's. */
+/* The clock of a given thread has a negative number, as in Linux. */
 WRAP(int, pthread_getcpuclockid, pthread_t thread, clockid_t *clock) {
-    (void)thread;
-    *clock = CLOCK_PROCESS_CPUTIME_ID;
+    *clock = ~(clockid_t)((sim_thread *)thread)->place.thread;
     return 0;
 }
 

@@ -40,15 +40,24 @@ static sim_thread_set only(const sim_thread *thread) { return SIM_ONLY(number_of
 uint64_t sim_work(void) { return sim.work; }
 uint64_t sim_now(void) { return START_NS + skipped_ns + sim.work * sim.settings.access_ns; }
 
-uint64_t sim_thread_time(void) {
-    return (sim.current->work + sim.work - work_at_switch) * sim.settings.access_ns;
+uint64_t sim_time_worked_by(const sim_thread *thread) {
+    uint64_t in_this_turn = thread == sim.current ? sim.work - work_at_switch : 0;
+    return (thread->work + in_this_turn) * sim.settings.access_ns;
 }
+
+sim_clocks sim_read_clocks(void) {
+    return (sim_clocks){sim_now(), sim_time_worked_by(sim.current), sim.current->waited_ns};
+}
+
+uint32_t sim_access_ns(void) { return sim.settings.access_ns; }
 
 static void skip_to(uint64_t time) {
     if (time > sim_now()) skipped_ns += time - sim_now();
 }
 
 static void make_runnable(sim_thread *thread) {
+    if (thread->state == WAITING && thread->blocker < 0)
+        thread->waited_ns += sim_now() - thread->waiting_since;
     thread->state = RUNNABLE;
     runnable |= only(thread);
     timed &= ~only(thread);
@@ -182,6 +191,7 @@ void sim_begin_operation(unsigned number) {
 bool sim_wait(const volatile void *address, uint64_t deadline, bool may_end_early) {
     sim_thread *self = sim.current;
     self->state = WAITING;
+    self->waiting_since = sim_now();
     self->awaited = address;
     self->deadline = deadline;
     self->ticket = tickets++;

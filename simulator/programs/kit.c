@@ -22,6 +22,11 @@ uint64_t profiled_requests(gc_mutator *m) {
     return requests;
 }
 
+counted_work work_counted_so_far(gc_mutator *m) {
+    const gc_event_log *log = gc_heap_of(m)->events;
+    return (counted_work){log->work[GC_WORK_COPIED_BYTES], log->work[GC_WORK_REMEMBERED_SLOTS]};
+}
+
 gc_ref new_object(gc_mutator *m, size_t refs, size_t bytes) {
     sim_note_progress();
     gc_ref obj = gc_alloc(m, 0, refs, bytes);

@@ -23,6 +23,11 @@ typedef struct {
 accounts accounts_of(gc_mutator *m);
 uint64_t profiled_requests(gc_mutator *m); /* with profile=on and an event log */
 
+typedef struct {
+    uint64_t copied_bytes, remembered_slots;
+} counted_work;
+counted_work work_counted_so_far(gc_mutator *m); /* with an event log, which has only the totals */
+
 /* Whether a call gave a result. It may fail to only if the system has refused one. */
 static inline bool obtained(const void *result, const char *call) {
     EXPECT(result || sim_has_refused(), "%s returned NULL, although little is reachable", call);
@@ -31,6 +36,7 @@ static inline bool obtained(const void *result, const char *call) {
 
 /* ---- For the programs that are written in C ---- */
 
+const char *options_of_program(void);                        /* for one that makes more heaps */
 gc_ref new_object(gc_mutator *m, size_t refs, size_t bytes); /* [S] which must fit */
 /* [S] Puts `count` such objects in front of the list in the root `*head`, linked by slot 0. */
 void extend_list(gc_mutator *m, gc_ref *head, size_t count, size_t refs, size_t bytes);
@@ -41,6 +47,7 @@ void collect_everything(gc_mutator *m);
 /* Each has a file in workloads/schedules that says what it asks. `r` is ROOTS roots. */
 enum { ROOTS = 4 };
 typedef void cost_program(gc_mutator *m, gc_ref *r);
+cost_program pauses_are_logged, listed_records, listed_counters;
 cost_program dead_objects, dead_roots, dead_weak_entries, released_monitors, ended_threads;
 cost_program cycle_ends, attach_beside_collections, slices_beside_collections, polled_monitor;
 cost_program impossible_requests, refused_allocation, finalizable_garbage, charges_return,

@@ -127,6 +127,9 @@ static void run_operations(gc_mutator *m) {
 /* ---- Any program ---- */
 
 const named_program named_programs[] = {
+    {"pauses-are-logged", pauses_are_logged},
+    {"listed-records", listed_records},
+    {"listed-counters", listed_counters},
     {"dead-objects", dead_objects},
     {"dead-roots", dead_roots},
     {"dead-weak-entries", dead_weak_entries},
@@ -145,6 +148,8 @@ const named_program named_programs[] = {
     {"exhausted-heap", exhausted_heap},
     {0},
 };
+
+const char *options_of_program(void) { return running->options; }
 
 static void run_named(gc_mutator *m) {
     if (!GC_PRECISE) sim_end(SIM_SKIPPED, "it may keep dead objects");

@@ -1,5 +1,6 @@
 """gclab new: copies work under their own names, and a refusal changes nothing."""
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -15,8 +16,8 @@ def contents(folder):
 def test_a_copy_differs_only_in_name(gclab, tmp_path, original):
     gclab("new", tmp_path / "mine", "--from", original.name)
     before, after = contents(original.folder), contents(tmp_path / "mine")
-    assert before.keys() == after.keys()
-    changed = [new.strip() for name in before
+    assert before.keys() - {Path("check-log")} == after.keys()
+    changed = [new.strip() for name in after
                for old, new in zip(before[name].splitlines(), after[name].splitlines(), strict=True)
                if old != new]
     assert changed == [b'.name = "mine",']

@@ -8,7 +8,7 @@ from tree import ROOT, Tree, case_flags
 # For each file and each line's text, how often each collector that links the line has executed it.
 # Lines go by their text, so that the measurement outlasts most edits.
 Reach = dict[str, dict[str, Counter[str]]]
-SIMULATED_STAGES = ("schedules", "faults", "costs")  # which would need another build
+SIMULATED_STAGES = ("schedules", "faults", "costs", "pauses")  # which would need another build
 FOLDER = ROOT / "build/mutants/reach"
 
 

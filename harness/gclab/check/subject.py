@@ -18,6 +18,7 @@ from gclab.running import options as heap_options
 Status = Literal["passed", "skipped", "refused", "failed", "crashed", "hung"]
 
 OPTION_SETS_FILE = "check-options"
+LOG_LISTING_FILE = "check-log"
 # A baseline that keeps garbage cannot live in the small heaps that the cases ask for.
 ROOM_FOR_GARBAGE = "initial-heap=1M,heap=4G"
 
@@ -79,6 +80,7 @@ class Subject:
         # The cases drop objects without discarding them, which only a collector can make good.
         finds_leaks = int(not self.description["explicit_free"])
         env = {"GCLAB_OPTIONS": ",".join(filter(None, [room, options])),
+               "GCLAB_CHECK_LOG": str(self.collector.folder / LOG_LISTING_FILE),
                "ASAN_OPTIONS": f"allocator_may_return_null=1:detect_leaks={finds_leaks}",
                "UBSAN_OPTIONS": "print_stacktrace=1",
                "TSAN_OPTIONS": "halt_on_error=1:atexit_sleep_ms=0:allocator_may_return_null=1"}

@@ -87,10 +87,10 @@ def run(args: argparse.Namespace) -> int:
     if not is_scored or args.list:
         assignment = None
     stages = [] if depth.is_chosen else plan.stages(subject)
-    if assignment or (predates_costs(subject.collector) and not args.case):
-        stages = plan.without_advanced(stages)
     if args.variant == "release" and not args.soak and not assignment:
         stages += simulated.stages(depth, args.scenarios)
+    if assignment or (predates_costs(subject.collector) and not args.case):
+        stages = plan.without_advanced(stages)
     stages = plan.chosen(stages, args.case)
     if args.list:
         for stage in stages:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from gclab import collectors, paths
 from gclab.check import assignment as assignments
+from gclab.check.subject import LOG_LISTING_FILE
 from gclab.errors import UsageError
 
 GUIDE = paths.ROOT / "docs" / "writing-a-collector.md"
@@ -37,7 +38,9 @@ def run(args: argparse.Namespace) -> int:
     source = assignment.skeleton if assignment else collectors.resolve(args.source).folder
     if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
         raise UsageError(f"{str(folder)!r} already exists; name a new or empty folder")
-    files = {name: (source / name).read_bytes() for name in collectors.file_names(source)}
+    # A copy is made to be changed, so it is not held to what the original logs.
+    files = {name: (source / name).read_bytes() for name in collectors.file_names(source)
+             if name != Path(LOG_LISTING_FILE)}
     files = _renamed(files, folder.resolve().name, source)
     if assignment:
         files[Path(assignments.MARKER)] = assignments.marker_text(assignment).encode()

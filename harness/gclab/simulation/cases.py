@@ -21,7 +21,7 @@ QUICK_SAMPLE = 12  # of each small program's schedules, in place of all of them
 
 @dataclass(frozen=True)
 class SimulatedCase(Case):
-    kind: str = ""  # random, races, faults, costs, or sample for a user's file
+    kind: str = ""  # random, races, faults, costs, pauses, or sample for a user's file
 
 
 @dataclass(frozen=True)
@@ -91,13 +91,14 @@ def stages(depth: Depth, files: Sequence[Path] = ()) -> list[Stage]:
     races = Stage("schedules", "threads that switch at any step", [*small, *random])
     return [races] if depth.is_chosen else [
         races, Stage("faults", "the system refuses, and nothing leaks", _cases_in("faults")),
-        Stage("costs", "work and memory, counted", _cases_in("costs"))]
+        Stage("costs", "work and memory, counted", _cases_in("costs")),
+        Stage("pauses", "every wait is logged, and all work", _cases_in("pauses"))]
 
 
 def _cases_in(kind: str) -> list[SimulatedCase]:
     """A file's second line is a comment that says what it asks."""
     return [SimulatedCase(path.stem, path.read_text(encoding="utf-8").split("\n")[1].lstrip("# "),
-                          file=path, kind=kind)
+                          advanced=kind == "pauses", file=path, kind=kind)
             for path in sorted((FOLDER / kind).glob(f"*{SUFFIX}"))]
 
 
@@ -132,6 +133,11 @@ def searches_of(case: SimulatedCase, plan: Plan, depth: Depth) -> Iterator[Searc
         # The threads that run user-level ones multiply the schedules, so they need --threads.
         bound = 1 if depth.preemptions is None else depth.preemptions
         yield search(0, "exhaust", case.file, bound, model=models[0])
+    elif case.kind == "pauses":
+        # These start only kernel threads, and a collector's listing names its own options.
+        is_once = depth.quick or case.name.startswith("listed-")
+        for number in range(1 if is_once else len(option_sets)):
+            yield search(number * len(models), "sample", case.file, 0, 1, model=models[0])
     else:
         words = ("refuse", case.file) if case.kind == "faults" else ("sample", case.file, 0, 1)
         count = 1 if depth.quick else len(models) * len(option_sets)

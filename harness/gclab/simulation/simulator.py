@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gclab import build, paths
-from gclab.check.subject import ROOM_FOR_GARBAGE, Status, Verdict
+from gclab.check.subject import LOG_LISTING_FILE, ROOM_FOR_GARBAGE, Status, Verdict
 from gclab.collectors import Collector
 from gclab.files import Json
 
@@ -53,6 +53,7 @@ class Simulator:
 
     def environment(self, options: str, may_leak: bool = False) -> dict[str, str]:
         return {**os.environ, "GCLAB_OPTIONS": ",".join(filter(None, [self.room, options])),
+                "GCLAB_CHECK_LOG": str(self.collector.folder / LOG_LISTING_FILE),
                 **({"GCLAB_MAY_LEAK": "yes"} if may_leak else {})}
 
 
