@@ -55,7 +55,8 @@ typedef struct {
 
 struct gc_snapshot {
     gc_heap *heap;
-    char moment[128]; /* for messages */
+    const gc_collector_type *collector; /* the one on trial; a test may put a faulty one here */
+    char moment[128];                   /* for messages */
     const char *phase;
     GC_VECTOR(gc_node) nodes;
     GC_VECTOR(gc_edge) edges;

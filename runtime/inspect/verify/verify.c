@@ -2,23 +2,24 @@
 
 #include "runtime/inspect/verify/snapshot.h"
 
-static gc_snapshot *new_snapshot(gc_heap *heap) {
+static gc_snapshot *new_snapshot(gc_heap *heap, const gc_collector_type *collector) {
     gc_snapshot *s = gc_must_calloc(1, sizeof *s);
     s->heap = heap;
-    s->phase = gc_collector.phase ? gc_collector.phase(heap) : "idle";
+    s->collector = collector;
+    s->phase = collector->phase ? collector->phase(heap) : "idle";
     return s;
 }
 
 /* ---- The same graph as before ---- */
 
-static const char *difference(const gc_node *was, const gc_node *is) {
+static const char *difference(const gc_node *was, const gc_node *is, bool may_move) {
     if (is->shape != was->shape || is->refs != was->refs || is->bytes != was->bytes)
         return "is lost: the header there is not its own";
     if (is->digest != was->digest) return "has had its bytes or slots changed";
     if (is->monitor != was->monitor) return "has had the monitor in its header changed";
     if (is->address == was->address) return NULL;
     if (was->shape & GC_SHAPE_PINNED) return "is pinned, but was moved";
-    return gc_collector.moves ? NULL : "was moved by a collector that does not declare `moves`";
+    return may_move ? NULL : "was moved by a collector that does not declare `moves`";
 }
 
 static void compare_edge(gc_snapshot *before, const gc_edge *edge) {
@@ -35,7 +36,7 @@ static void compare_edge(gc_snapshot *before, const gc_edge *edge) {
     const char *fault = gc_snapshot_fault_at(before, value);
     if (!fault) {
         gc_node now = gc_node_of(value);
-        fault = difference(target, &now);
+        fault = difference(target, &now, before->collector->moves);
     }
     if (fault) gc_snapshot_fail(before, edge, "%s (the slot holds %p)", fault, (void *)value);
     target->found_at = value;
@@ -63,8 +64,8 @@ static void tick_survivor(gc_ref obj, void *context) {
 
 /* This finds at once an object that a lazy sweep has yet to free. */
 static void check_survivors(gc_snapshot *s, bool exact) {
-    if (!gc_collector.each_object) return;
-    gc_collector.each_object(s->heap, tick_survivor, &(roll_call){s, exact});
+    if (!s->collector->each_object) return;
+    s->collector->each_object(s->heap, tick_survivor, &(roll_call){s, exact});
     for (size_t i = 0; i < s->nodes.count; i++)
         if (!s->nodes.items[i].found_at)
             gc_snapshot_fail(s, &s->edges.items[s->nodes.items[i].first_edge],
@@ -94,7 +95,7 @@ static void check_accounts(const gc_snapshot *s, const gc_cycle *cycle) {
 }
 
 static void check_whole_heap(const gc_snapshot *before, const gc_cycle *cycle) {
-    gc_snapshot *after = new_snapshot(before->heap);
+    gc_snapshot *after = new_snapshot(before->heap, before->collector);
     memcpy(after->moment, before->moment, sizeof after->moment);
     gc_snapshot_trace(after);
     bool exact = cycle->outcome == GC_FOUND_ALL;
@@ -109,7 +110,7 @@ static void check_whole_heap(const gc_snapshot *before, const gc_cycle *cycle) {
 /* ---- Around a collection ---- */
 
 gc_snapshot *gc_snapshot_now(gc_heap *heap) {
-    gc_snapshot *s = new_snapshot(heap);
+    gc_snapshot *s = new_snapshot(heap, &gc_collector);
     snprintf(s->moment, sizeof s->moment, "before collection %" PRIu64 ", in phase %s",
              heap->history.collections + 1, s->phase);
     gc_snapshot_trace(s);
@@ -128,7 +129,7 @@ void gc_verify_after(gc_snapshot *before, const gc_cycle *cycle) {
     memset(before->mapped_pages, 0, sizeof before->mapped_pages);
     for (size_t i = 0; i < before->edges.count; i++) compare_edge(before, &before->edges.items[i]);
     if (cycle->outcome <= GC_FOUND_MOST && !gc_baseline.imprecise) check_whole_heap(before, cycle);
-    if (gc_collector.check) gc_collector.check(before->heap);
+    if (before->collector->check) before->collector->check(before->heap);
     gc_snapshot_free(before);
 }
 
