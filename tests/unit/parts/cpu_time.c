@@ -5,7 +5,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-enum { MS = 1000000, WORK = 20 * MS };
+enum { MS = 1000000, WORK = 2 * MS };
 
 static void work(void) {
     for (uint64_t end = gc_thread_cpu_time() + WORK; gc_thread_cpu_time() < end;) continue;
@@ -48,8 +48,52 @@ TEST(a_slice_is_not_charged_for_time_off_the_processor) {
     gc_slice_cpu_time(&clock, gc_now(), 0);
     uint64_t start = gc_now();
     work();
-    usleep(50000);
+    usleep(5000);
     uint64_t now = gc_now();
     uint64_t charged = gc_slice_cpu_time(&clock, now, now - start);
     assert_in_range(charged, WORK, gc_thread_cpu_time() - before);
+}
+
+TEST(helpers_clocks_are_read_after_10_microseconds_of_phases_for_each) {
+    gc_helper_clocks helpers = {0};
+    uint64_t before = gc_thread_cpu_time();
+    gc_helper_clocks_add(&helpers, CLOCK_THREAD_CPUTIME_ID);
+    gc_helper_clocks_add(&helpers, CLOCK_THREAD_CPUTIME_ID);
+    for (int round = 0; round < 2; round++) {
+        work();
+        assert_int_equal(gc_helper_clocks_take(&helpers, 19999), 0);
+        uint64_t taken = gc_helper_clocks_take(&helpers, 1);
+        assert_in_range(taken, 2 * WORK, 2 * (gc_thread_cpu_time() - before - round * WORK));
+    }
+}
+
+/* The kernel may give the number of a thread that has ended to a new one. */
+TEST(a_clock_that_has_gone_back_is_not_read_again) {
+    gc_helper_clocks helpers = {0};
+    gc_helper_clocks_add(&helpers, CLOCK_THREAD_CPUTIME_ID);
+    helpers.all[0].charged = UINT64_MAX;
+    assert_int_equal(gc_helper_clocks_take(&helpers, MS), 0);
+    helpers.all[0].charged = 0;
+    assert_int_equal(gc_helper_clocks_take(&helpers, MS), 0);
+}
+
+static void add_helpers(const void *count) {
+    static gc_helper_clocks helpers;
+    for (size_t i = 0; i < *(const size_t *)count; i++)
+        gc_helper_clocks_add(&helpers, CLOCK_MONOTONIC);
+}
+
+TEST(a_heap_has_room_for_512_helpers) {
+    expect_of_child(add_helpers, &(size_t){512}, NULL);
+    expect_of_child(add_helpers, &(size_t){513}, "a heap has at most 512 helper threads");
+}
+
+/* The times given are made up: only the processor's clock is read. */
+TEST(slices_in_quick_succession_are_charged_their_length_and_the_next_the_less) {
+    const uint64_t hour = 3600000ull * MS;
+    gc_slice_clock clock = {0};
+    gc_slice_cpu_time(&clock, MS, 0);
+    assert_int_equal(gc_slice_cpu_time(&clock, MS + 1000, hour), hour);
+    work();
+    assert_int_equal(gc_slice_cpu_time(&clock, 2 * MS, hour), 0);
 }

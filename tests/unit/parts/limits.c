@@ -1,9 +1,11 @@
-/* Reading a control group's limits, from mock trees of /proc and /sys. */
+/* What the process may use. Control groups are read from mock trees of /proc and /sys. */
 #include "runtime/base/limits.h"
+#include "tests/unit/parts/leaks.h"
 #include "tests/unit/suite.h"
 
 #include <ftw.h>
 #include <limits.h>
+#include <sched.h>
 #include <sys/stat.h>
 
 #define UNIFIED "30 1 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
@@ -33,7 +35,7 @@ static void expect_limits(size_t memory, size_t processors, const char *groups, 
     char root[] = "/tmp/gclab-cgroup-XXXXXX";
     assert_non_null(mkdtemp(root));
     write_file(root, "proc/self/cgroup", groups);
-    write_file(root, "proc/self/mountinfo", mounts);
+    if (mounts) write_file(root, "proc/self/mountinfo", mounts);
     for (; *files; files += 2) write_file(root, files[0], files[1]);
     gc_cgroup_limits limits = gc_read_cgroup_limits(root);
     nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
@@ -47,6 +49,8 @@ static void expect_limits(size_t memory, size_t processors, const char *groups, 
 TEST(a_system_without_cgroups_has_no_limits) {
     assert_int_equal(gc_read_cgroup_limits("/dev/null").memory, SIZE_MAX);
     EXPECT_LIMITS(SIZE_MAX, SIZE_MAX, "\n0:\nnonsense", "1 2 - cgroup2\n - \n - cgroup x", NULL);
+    EXPECT_LIMITS(SIZE_MAX, SIZE_MAX, "0::/\n", NULL, NULL);
+    EXPECT_LIMITS(SIZE_MAX, SIZE_MAX, "0::/\n", UNIFIED, "sys/fs/cgroup/cpu.max", "100 0\n");
 }
 
 // clang-format off
@@ -92,3 +96,34 @@ TEST(a_group_that_is_mounted_alone_still_knows_its_ancestors_limit) {
                   "cg/memory.stat", "cache 12\nhierarchical_memory_limit 1048576\n");
 }
 // clang-format on
+
+static void read_own_limits(UNUSED void *unused) { gc_read_cgroup_limits(""); }
+
+TEST(reading_limits_leaves_no_file_open) { expect_no_leak(read_own_limits, NULL, 0); }
+
+/* ---- The process ---- */
+
+static void count_one_processor(UNUSED const void *unused) {
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    assert_int_equal(gc_usable_processors(), 1);
+}
+
+TEST(only_the_processors_of_the_affinity_mask_are_usable) {
+    expect_of_child(count_one_processor, NULL, NULL);
+}
+
+static void map_under_a_limit(const void *resource) {
+    const size_t limit = (size_t)1 << 46, mapped = 64 * GC_MIB;
+    if (setrlimit(*(const int *)resource, &(struct rlimit){limit, limit}) != 0) return;
+    size_t before = gc_usable_addresses();
+    assert_in_range(before, 1, limit - 1);
+    gc_reserve(mapped, 0);
+    assert_in_range(before - gc_usable_addresses(), mapped / 2, 2 * mapped);
+}
+
+TEST(usable_addresses_are_what_either_limit_leaves) {
+    expect_of_child(map_under_a_limit, &(int){RLIMIT_AS}, NULL);
+    expect_of_child(map_under_a_limit, &(int){RLIMIT_DATA}, NULL);
+}

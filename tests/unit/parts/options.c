@@ -1,5 +1,6 @@
 /* The option parser, on a table of its own. */
 #include "runtime/config/options.h"
+#include "tests/unit/parts/leaks.h"
 #include "tests/unit/suite.h"
 
 typedef struct {
@@ -82,4 +83,61 @@ TEST(other_mistakes_say_what_was_expected) {
     assert_reads("count=auto", "count=auto: expected a whole number from 2 to 9");
     assert_reads("mode", "mode: expected key=value");
     assert_reads("cuont=2", "cuont=2: unknown option; did you mean 'count'?");
+}
+
+static void read_two_paths(UNUSED void *unused) { assert_reads("path=a,path=b", "auto;3;on;b;"); }
+
+TEST(reading_options_leaks_nothing) { expect_no_leak(read_two_paths, NULL, 0); }
+
+/* ---- Tables of other kinds ---- */
+
+/* The same for a table whose options all share one value, and which the first of them echoes. */
+static void assert_table_reads(const gc_option *table, const char *text, const char *expected) {
+    double value = 0;
+    char error[200], buffer[32];
+    bool is_read =
+        gc_options_parse(&(gc_option_table){table, &value}, 1, text, error, sizeof error);
+    assert_string_equal(is_read ? gc_option_format(table, &value, buffer) : error, expected);
+}
+
+TEST(a_number_may_have_a_fraction_and_an_exponent_and_lies_within_its_bounds) {
+    const gc_option table[] = {{"n", GC_OPTION_NUMBER, 0, "2", "", .least = 2, .most = 50},
+                               {"p", GC_OPTION_NUMBER, 0, "1", "", .most = 1},
+                               {0}};
+    assert_table_reads(table, "n=2", "2");
+    assert_table_reads(table, "n=5E+1", "50");
+    assert_table_reads(table, "n=0.325e2", "32.5");
+    assert_table_reads(table, "p=25e-3", "0.025");
+    assert_table_reads(table, "n=1.99", "n=1.99: expected a number from 2 up to 50");
+    assert_table_reads(table, "n=50.1", "n=50.1: expected a number from 2 up to 50");
+    assert_table_reads(table, "n=3e", "n=3e: expected a number from 2 up to 50");
+    assert_table_reads(table, "p=0", "p=0: expected a number above 0 up to 1");
+}
+
+TEST(the_suggestion_is_the_first_name_that_takes_the_fewest_edits) {
+    const gc_option table[] = {{.name = "heap"},  {.name = "initial-heap"}, {.name = "stack"},
+                               {.name = "slack"}, {.name = "stress"},       {0}};
+    const char *const typed_and_meant[][2] = {{"initialheap", "initial-heap"},
+                                              {"the-heap", "heap"},
+                                              {"snack", "stack"},
+                                              {"lack", "slack"},
+                                              {"stres", "stress"},
+                                              {"my-own-stress", "stress"},
+                                              {"xheap", "heap"}};
+    for (size_t i = 0; i < LENGTH(typed_and_meant); i++) {
+        char text[32], expected[100];
+        snprintf(text, sizeof text, "%s=1", typed_and_meant[i][0]);
+        snprintf(expected, sizeof expected, "%s: unknown option; did you mean '%s'?", text,
+                 typed_and_meant[i][1]);
+        assert_table_reads(table, text, expected);
+    }
+}
+
+static void set_a_wrong_default(UNUSED const void *unused) {
+    const gc_option table[] = {{"count", GC_OPTION_COUNT, 0, "many", "", .least = 0}, {0}};
+    gc_options_set_defaults(&(gc_option_table){table, &(size_t){0}});
+}
+
+TEST(a_default_that_its_option_refuses_is_named) {
+    expect_of_child(set_a_wrong_default, NULL, "the option count refuses its own default, many");
 }
