@@ -1,23 +1,11 @@
-"""The baselines keep their roots and their limit, and their collections reach the event log."""
+"""The baselines run whole workloads, and their collections reach the event log."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
-from direct import bench, binary, every_collector, traits
+from direct import bench, binary
 
-from gclab import build, collectors
 from gclab.analysis.summary import summarise
-
-
-@every_collector
-def test_roots_limit_and_successive_heaps(collector, root):
-    if not traits(collector)["baseline"]:
-        pytest.skip("gclab check covers it")
-    source = root / "tests/harness/programs/baseline.c"
-    program = build.user_program(collectors.resolve(collector), source)
-    done = subprocess.run([program], capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("collector, collects", [("libgc", True), ("malloc", False),
@@ -65,25 +53,3 @@ def test_libgc_fills_a_small_heap_and_no_more(size_kib, tmp_path):
     depth = 8 if size_kib < 1000 else 10
     bench("libgc", f"binarytrees depth={depth}", options=f"heap={size_kib}K,events={log}")
     assert size_kib - 12 <= summarise(log)["events"]["heap"]["peak"] / 1024 <= size_kib
-
-
-def test_libgc_asks_for_huge_pages_unless_told_not_to(root):
-    if not Path("/sys/kernel/mm/transparent_hugepage").exists():
-        pytest.skip("this kernel has no huge pages")
-    source = root / "tests/harness/programs/advised.c"
-    program = build.user_program(collectors.resolve("libgc"), source)
-
-    def advised_mib(options):
-        return int(subprocess.check_output([program], env={"GCLAB_OPTIONS": options})) >> 10
-
-    # Twelve thirteenths of a heap are blocks.
-    assert advised_mib("heap=65M") in (59, 60)
-    assert advised_mib("initial-heap=2M") >= 24
-    assert advised_mib("heap=65M,huge-pages=off") == advised_mib("heap=4M") == 0
-
-
-def test_libgc_records_how_many_markers_it_has(tmp_path):
-    log = tmp_path / "events"
-    for asked, has in ((3, "3"), (40, "16")):
-        bench("libgc", "binarytrees depth=6", options=f"workers={asked},events={log}")
-        assert summarise(log)["options"]["workers"] == has

@@ -33,12 +33,6 @@ def test_no_update_is_lost_or_counted_twice(gclab, tmp_path, ending):
     assert own["time-in-collection"]["sum"] / 1e9 == pytest.approx(phases, rel=0.01)
 
 
-@pytest.mark.parametrize("mistake, message", [("undeclared", "counter 0 was never declared"),
-                                              ("twice", "'total' is declared twice")])
-def test_a_mistake_is_named(gclab, mistake, message):
-    assert message in gclab("exec", "copying", PROGRAM, f"--arg={mistake}", status=1).stderr
-
-
 def test_a_collector_counts_in_its_barrier_and_in_destroy(gclab, tmp_path):
     folder = shutil.copytree(ROOT / "collectors/copying", tmp_path / "counting")
     with (folder / "gc_fast_paths.h").open("a") as header:

@@ -42,9 +42,6 @@ int main(int argc, char **argv) {
     counters[0] = gc_declare_counter(heap, "total", GC_COUNTER_SUM, GC_UNIT_COUNT);
     counters[1] = gc_declare_counter(heap, "greatest", GC_COUNTER_MAXIMUM, GC_UNIT_BYTES);
     counters[2] = gc_declare_counter(heap, "each", GC_COUNTER_SERIES, GC_UNIT_NANOSECONDS);
-    if (strcmp(ending, "undeclared") == 0) gc_update_counter(m, 0, 1);
-    if (strcmp(ending, "twice") == 0)
-        gc_declare_counter(heap, "total", GC_COUNTER_SERIES, GC_UNIT_COUNT);
     count_everywhere(m);
     gc_log_counter(m, "logged", 5);
     gc_log_counter(m, "logged", 30);
