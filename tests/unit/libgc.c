@@ -83,6 +83,18 @@ LIBGC_TEST(all_that_an_ephemerons_value_reaches_is_kept) {
     close_heap(w);
 }
 
+LIBGC_TEST(a_cell_that_was_on_a_threads_list_at_a_collection_is_given_out_once) {
+    enum { BOXES = 2000 };
+    world *w = open_world("heap=2M");
+    w->roots[0] = gc_alloc(w->m, 0, BOXES, 0);
+    for (size_t i = 0; i < BOXES; i++) {
+        gc_store(w->m, w->roots[0], i, new_box(w->m, i));
+        if (i == 0) gc_collect(w->m, GC_FULL);
+    }
+    for (size_t i = 0; i < BOXES; i++) assert_int_equal(unbox(gc_load(w->m, w->roots[0], i)), i);
+    close_heap(w);
+}
+
 /* ---- The log ---- */
 
 LIBGC_TEST(each_collection_has_three_phases_and_says_what_survived) {
@@ -141,8 +153,6 @@ LIBGC_TEST(each_heap_holds_twelve_thirteenths_of_its_size_whatever_came_before) 
         char options[32];
         snprintf(options, sizeof options, "heap=%zuK", kib[i]);
         world *w = open_world(options);
-        assert_in_range(live_objects(w->m), 0, BY_CHANCE);
-        assert_in_range(gc_get_stats(w->m).live_bytes, 0, BY_CHANCE * 256);
         size_t blocks = kib[i] * GC_KIB / 13 * 12, bytes = 0;
         w->roots[0] = gc_alloc(w->m, 0, blocks / 256, 0); /* a list could be kept whole by chance */
         for (gc_ref obj; (obj = gc_alloc(w->m, 0, 0, 248)); bytes += 256)
@@ -154,6 +164,16 @@ LIBGC_TEST(each_heap_holds_twelve_thirteenths_of_its_size_whatever_came_before) 
         gc_collect(w->m, GC_FULL);
         close_heap(w);
     }
+}
+
+LIBGC_TEST(what_libgc_has_beyond_the_heap_is_neither_live_nor_charged) {
+    close_heap(open_world("heap=1M"));
+    world *w = open_world("initial-heap=64K,heap=4M");
+    assert_int_equal(live_objects(w->m), 0);
+    gc_budget_grow_to(&w->heap->budget, 4 * GC_MIB);
+    new_box(w->m, 0);
+    assert_in_range(w->heap->budget.charged, GC_PAGE, 4 * GC_PAGE);
+    close_heap(w);
 }
 
 LIBGC_TEST(libgc_collects_only_when_its_heap_is_full) {
@@ -171,11 +191,15 @@ LIBGC_TEST(libgcs_heap_grows_with_its_live_data_and_gives_the_pages_back) {
     enum { OBJECTS = 64, BYTES = 100 * GC_KIB };
     gc_ref objects[OBJECTS] = {0};
     gc_frame frame;
+    close_heap(open_world("heap=32M,huge-pages=off")); /* so that libgc's heap is in one piece */
     world *w = open_world("initial-heap=512K,heap=64M,huge-pages=off");
     gc_frame_push(w->m, &frame, objects, OBJECTS);
     for (size_t i = 0; i < OBJECTS; i++) assert_non_null(objects[i] = gc_alloc(w->m, 0, 0, BYTES));
     gc_frame_pop(w->m, &frame);
-    for (int i = 0; i < 3; i++) gc_collect(w->m, GC_FULL);
+    for (int i = 0; i < 3; i++) {
+        gc_collect(w->m, GC_FULL);
+        new_box(w->m, 0);
+    }
     size_t resident = 0;
     for (size_t i = 0; i < OBJECTS; i++) resident += is_resident((char *)objects[i] + BYTES / 2);
     assert_in_range(resident, 0, OBJECTS / 2);

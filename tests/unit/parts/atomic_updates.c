@@ -27,7 +27,6 @@ static shared_state *shared;
 static uint64_t *word;
 
 static void play_the_rival(UNUSED int number) {
-    signal(SIGSEGV, SIG_DFL);
     mprotect(word, sizeof *word, PROT_READ | PROT_WRITE);
     current->update(&shared->heap, RIVALS_VALUE);
 }
@@ -44,7 +43,8 @@ static void run_race(const void *argument) {
     shared->heap.budget.size = GC_OPTION_MOST;
     shared->counters.declared[0].kind = GC_COUNTER_SUM;
     *word = INITIAL;
-    signal(SIGSEGV, play_the_rival);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = play_the_rival, .sa_flags = SA_RESETHAND},
+              NULL);
     mprotect(word, sizeof *word, PROT_READ);
     current->update(&shared->heap, OWN_VALUE);
     assert_int_equal(*word, current->expected);

@@ -65,7 +65,7 @@ HEAP_TEST(only_a_few_threads_keep_their_buffers_while_they_wait, "heap=8M") {
         others[i] = gc_attach(gc_heap_of(m));
         kept_early |= keeps_buffer_to_wait(others[i]);
         new_box(others[i], i);
-        all_kept &= keeps_buffer_to_wait(others[i]) && keeps_buffer_to_wait(others[i]);
+        for (int waits = 0; waits < 2; waits++) all_kept &= keeps_buffer_to_wait(others[i]);
     }
     new_box(m, 0);
     bool one_too_many = keeps_buffer_to_wait(m) || gc_buffer_room(m);
