@@ -87,10 +87,9 @@ LIBGC_TEST(a_cell_that_was_on_a_threads_list_at_a_collection_is_given_out_once) 
     enum { BOXES = 2000 };
     world *w = open_world("heap=2M");
     w->roots[0] = gc_alloc(w->m, 0, BOXES, 0);
-    for (size_t i = 0; i < BOXES; i++) {
-        gc_store(w->m, w->roots[0], i, new_box(w->m, i));
-        if (i == 0) gc_collect(w->m, GC_FULL);
-    }
+    new_box(w->m, 0);
+    gc_collect(w->m, GC_FULL);
+    for (size_t i = 0; i < BOXES; i++) gc_store(w->m, w->roots[0], i, new_box(w->m, i));
     for (size_t i = 0; i < BOXES; i++) assert_int_equal(unbox(gc_load(w->m, w->roots[0], i)), i);
     close_heap(w);
 }
@@ -168,7 +167,7 @@ LIBGC_TEST(each_heap_holds_twelve_thirteenths_of_its_size_whatever_came_before) 
 
 LIBGC_TEST(what_libgc_has_beyond_the_heap_is_neither_live_nor_charged) {
     close_heap(open_world("heap=1M"));
-    world *w = open_world("initial-heap=64K,heap=4M");
+    world *w = open_world("initial-heap=512K,heap=4M");
     assert_int_equal(live_objects(w->m), 0);
     gc_budget_grow_to(&w->heap->budget, 4 * GC_MIB);
     new_box(w->m, 0);
