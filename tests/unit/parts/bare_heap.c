@@ -1,7 +1,5 @@
 #include "tests/unit/parts/bare_heap.h"
 
-#include <sys/mman.h>
-
 typedef struct {
     gc_heap heap;
     gc_event_log events;
@@ -60,10 +58,4 @@ gc_mutator *add_thread(gc_heap *heap, size_t local_size) {
 gc_request request_for(size_t size, size_t refs) {
     size_t words = size / 8 - 1 - refs;
     return (gc_request){size, refs, words, .shape = gc_shape(0, refs, words)};
-}
-
-bool is_resident(const void *address) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    unsigned char state;
-    return mincore((void *)((uintptr_t)address / page * page), 1, &state) == 0 && state & 1;
 }

@@ -3,6 +3,7 @@
 #define TESTS_BARE_HEAP_H
 
 #include "runtime/runtime.h"
+#include "tests/unit/parts/mappings.h"
 #include "tests/unit/suite.h"
 
 gc_heap *bare_heap(void **state);
@@ -21,7 +22,5 @@ gc_ref *add_root(gc_heap *heap, gc_ref value);
 /* The record of a thread that never runs, which also lasts as long as the heap. */
 gc_mutator *add_thread(gc_heap *heap, size_t local_size);
 gc_request request_for(size_t size, size_t refs);
-/* Whether the system has memory behind this address. */
-bool is_resident(const void *address);
 
 #endif

@@ -3,15 +3,10 @@
 
 #include <sys/mman.h>
 
-static bool ask_about_page(const void *address, unsigned char *state) {
-    return mincore((void *)((uintptr_t)address & -(uintptr_t)getpagesize()), 1, state) == 0;
-}
-
-bool is_mapped(const void *address) { return ask_about_page(address, &(unsigned char){0}); }
-
 bool is_resident(const void *address) {
+    void *page = (void *)((uintptr_t)address & -(uintptr_t)getpagesize());
     unsigned char state;
-    return ask_about_page(address, &state) && state & 1;
+    return mincore(page, 1, &state) == 0 && state & 1;
 }
 
 bool mapping_has_flag(const void *address, const char *flag) {

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-bool is_mapped(const void *address);
+/* Whether the system has memory behind this address. */
 bool is_resident(const void *address);
 /* One of the VmFlags of proc(5), such as "hg" if huge pages have been asked for. */
 bool mapping_has_flag(const void *address, const char *flag);

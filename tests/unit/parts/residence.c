@@ -21,18 +21,7 @@ static void shrink_and_give_back(gc_budget *budget) {
 
 /* Whether the mapping has this flag in /proc/self/smaps: "hg" for huge pages, "nh" for none. */
 static bool is_advised(const void *address, const char *flag) {
-    if (access("/sys/kernel/mm/transparent_hugepage", F_OK) != 0) return true;
-    FILE *maps = fopen("/proc/self/smaps", "r");
-    char line[512];
-    bool is_inside = false, found = false;
-    while (!found && fgets(line, sizeof line, maps)) {
-        char *dash;
-        uintptr_t start = strtoul(line, &dash, 16), at = (uintptr_t)address;
-        if (*dash == '-') is_inside = start <= at && at < strtoul(dash + 1, NULL, 16);
-        found = is_inside && !strncmp(line, "VmFlags:", 8);
-    }
-    fclose(maps);
-    return found && strstr(line, flag);
+    return !kernel_has_huge_pages() || mapping_has_flag(address, flag);
 }
 
 /* ---- Pages ---- */
