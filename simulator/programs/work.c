@@ -83,8 +83,18 @@ void dead_roots(gc_mutator *m, gc_ref *r) {
 }
 void ended_threads(gc_mutator *m, gc_ref *r) { expect_forgotten(m, r, run_threads, "threads"); }
 
+/* Watches are for inspection, and are never forgotten. */
+static void expect_watches_to_follow(gc_mutator *m, gc_ref *r) {
+    size_t living = gc_watch(m, r[0] = new_object(m, 0, 0)),
+           dead = gc_watch(m, new_object(m, 0, 0));
+    collect_everything(m);
+    EXPECT_THRIFT(gc_watched(m, living) == r[0] && !gc_watched(m, dead),
+                  "a watch lost its living object, or kept its dead one");
+}
+
 void dead_weak_entries(gc_mutator *m, gc_ref *r) {
     expect_forgotten(m, r, hold_weak_entries, "ephemerons, finalizers and hashes");
+    expect_watches_to_follow(m, r);
 }
 
 void released_monitors(gc_mutator *m, gc_ref *r) {

@@ -176,3 +176,25 @@ TEST(a_table_of_hashes_whose_objects_have_died_takes_no_bytes) {
     assert_int_equal(table.bytes, 0);
     gc_hashes_destroy(&table);
 }
+
+static void allocate_in_finalizer(gc_mutator *m, UNUSED gc_ref obj, void *daemon) {
+    *(gc_mutator **)daemon = m;
+    new_box(m, 0);
+}
+
+HEAP_TEST(finalizers_that_have_run_leave_no_charge_and_their_daemon_no_buffer, SMALL_HEAP) {
+    require_precise();
+    static gc_mutator *daemon;
+    gc_heap *heap = gc_heap_of(m);
+    gc_finalize(m, (gc_ref)1, allocate_in_finalizer, &daemon, true);
+    assert_int_equal(heap->weak->finalizers.made, 0);
+    gc_finalize(m, new_box(m, 1), allocate_in_finalizer, &daemon, true);
+    assert_true(heap->budget.table_bytes >= 32 && heap->weak->finalizers.reserve_bytes);
+    assert_false(heap->weak->finalizers.renewed);
+    finalize_all(m, GC_FULL);
+    assert_int_equal(heap->budget.table_bytes + heap->weak->finalizers.reserve_bytes, 0);
+    assert_int_equal(heap->weak->finalizers.due_bytes, 0);
+    assert_false(gc_has_timely_finalizers(heap));
+    while (!(__atomic_load_n(&daemon->signals, __ATOMIC_ACQUIRE) & GC_SIGNAL_BLOCKED)) gc_yield(m);
+    assert_int_equal(gc_buffer_room(daemon), 0);
+}
