@@ -3,7 +3,6 @@
 CHECK_VARIANTS ?= release asan tsan
 SOAK_MINUTES ?= 30
 SCHEDULES ?= 100000
-PREEMPTIONS ?= 1
 SAMPLE ?= 300
 SEED ?= 1
 
@@ -16,7 +15,7 @@ simulators:
 
 schedules: setup-test ## search every collector's schedules for races (SCHEDULES, PREEMPTIONS)
 	@failed=; for name in $(COLLECTORS); do \
-		./gclab check $$name --schedules $(SCHEDULES) --preemptions $(PREEMPTIONS) \
+		./gclab check $$name --schedules $(SCHEDULES) $(PREEMPTIONS:%=--preemptions %) \
 			|| failed="$$failed $$name"; \
 	done; test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
 

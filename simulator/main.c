@@ -1,12 +1,13 @@
 /* Searches for a schedule that fails, or replays one. `gclab check` drives it.
 
-       simulate random SEED COUNT OUTPUT       COUNT schedules of random programs
-       simulate sample FILE SEED COUNT OUTPUT  COUNT schedules of the file's program
-       simulate exhaust FILE BOUND OUTPUT      every schedule with up to BOUND preemptions
-       simulate refuse FILE OUTPUT             each call of the system fails in turn
-       simulate shrink FILE                    in place
-       simulate replay FILE                    in this process, for a debugger
-       simulate narrate FILE                   the same, with its story on standard output
+       simulate random SEED COUNT OUTPUT        COUNT schedules of random programs
+       simulate sample FILE SEED COUNT OUTPUT   COUNT schedules of the file's program
+       simulate exhaust FILE BOUND MOST OUTPUT  every schedule with up to BOUND preemptions, in at
+                                                most MOST runs unless that is 0
+       simulate refuse FILE OUTPUT              each call of the system fails in turn
+       simulate shrink FILE                     in place
+       simulate replay FILE                     in this process, for a debugger
+       simulate narrate FILE                    the same, with its story on standard output
 
    A search prints its counts as JSON, and leaves a failing schedule in OUTPUT. The exit status is a
    sim_verdict. GCLAB_OPTIONS becomes part of the schedule, and so does may-leak if GCLAB_MAY_LEAK
@@ -102,9 +103,10 @@ int main(int argc, char **argv) {
         load(argv[2]);
         return report(search_at_random(&current, number(argv[3]), number(argv[4])), argv[5]);
     }
-    if (COMMAND("exhaust", 3)) {
+    if (COMMAND("exhaust", 4)) {
         load(argv[2]);
-        return report(search_exhaustively(&current, (unsigned)number(argv[3]), 0), argv[4]);
+        unsigned bound = (unsigned)number(argv[3]);
+        return report(search_exhaustively(&current, bound, number(argv[4])), argv[5]);
     }
     if (COMMAND("refuse", 2)) {
         load(argv[2]);

@@ -40,11 +40,17 @@ const outcome *search_at_random(schedule *s, uint64_t seed, uint64_t count) {
    its last switch. */
 
 static uint64_t last_run;
+static size_t most_switches;
+static bool has_left_out_schedules; /* for having more switches than that */
 
 static const outcome *explore(schedule *s, unsigned preemptions);
 
 static const outcome *explore_each(schedule *s, sim_place place, sim_thread_set threads,
                                    unsigned preemptions) {
+    if (s->switch_count == most_switches) {
+        has_left_out_schedules |= threads != 0;
+        return NULL;
+    }
     for (; threads && runs_made < last_run; threads &= threads - 1) {
         s->switches[s->switch_count++] = (unusual_switch){place, __builtin_ctzll(threads)};
         const outcome *failure = explore(s, preemptions);
@@ -82,10 +88,24 @@ static const outcome *explore_up_to(schedule *s, const void *bound) {
     return failure;
 }
 
+/* The free choices multiply: a collector's own thread offers one at every handshake. A search that
+   may not finish must not spend all its runs on those that follow the first preemption. So it
+   deepens by the number of switches of either kind, as delay bounding does (Emmi, Qadeer and
+   Rakamaric, POPL 2011). */
+static const outcome *explore_shallow_first(schedule *s, const void *bound) {
+    for (most_switches = 1;; most_switches *= 2) {
+        has_left_out_schedules = false;
+        const outcome *failure = explore(s, *(const unsigned *)bound);
+        if (failure || !has_left_out_schedules || runs_made >= last_run) return failure;
+    }
+}
+
 const outcome *search_exhaustively(schedule *s, unsigned bound, uint64_t most_runs) {
+    search_function *search = most_runs ? explore_shallow_first : explore_up_to;
     last_run = most_runs ? runs_made + most_runs : UINT64_MAX;
+    most_switches = MOST_SWITCHES;
     s->switch_count = 0;
-    return passes_in_one_process(explore_up_to, s, &bound) ? NULL : explore_up_to(s, &bound);
+    return passes_in_one_process(search, s, &bound) ? NULL : search(s, &bound);
 }
 
 /* ---- Refusals ---- */

@@ -11,7 +11,8 @@ typedef struct {
 
 /* `count` schedules of the program: the usual one, and then PCT's. */
 const outcome *search_at_random(schedule *s, uint64_t seed, uint64_t count);
-/* Every schedule with at most `bound` preemptions, or the first `most_runs` if that is not 0. */
+/* Every schedule with at most `bound` preemptions. If `most_runs` is not 0, the search ends after
+   so many, and those with the fewest switches go first. */
 const outcome *search_exhaustively(schedule *s, unsigned bound, uint64_t most_runs);
 /* Has the system refuse each call in turn: that one alone, and then all from there on. */
 const outcome *search_refusals(schedule *s);

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FOLDERS = ("collectors", "tracing", "spaces", "runtime")
-# These are in no build that is checked: the viewer's hooks, and the checker of programs.
-LEFT_OUT = re.compile(r"/show/|/show\.h$|/checked/|view\.[ch]$")
+# These are not in a collector as it is released: the viewer's hooks, and the checker of programs.
+LEFT_OUT = re.compile(r"/show/|/show\.h$|/checked/|views?\.[ch]$")
 
 NOT_CODE = re.compile(r'''/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|^[ ]*\#(?:\\\n|[^\n])*''',
                       re.DOTALL | re.MULTILINE)

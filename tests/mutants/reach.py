@@ -1,5 +1,6 @@
 """Which collectors execute each line in the quick check, by gcov."""
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -24,7 +25,9 @@ def line_names(source: str) -> list[str]:
 
 def measure(collector: str) -> Iterator[tuple[str, str, int]]:
     tree = Tree.at(FOLDER / "tree", CFLAGS="-O0 --coverage")
-    flags = case_flags([name for name in tree.stages if name not in SIMULATED_STAGES])
+    listing = tree.run("./gclab", "check", collector, "--list").stdout
+    stages = re.findall(r"^(\w+):", listing, re.MULTILINE)
+    flags = case_flags([name for name in stages if name not in SIMULATED_STAGES])
     for counts in (tree.root / "build").rglob("*.gcda"):
         counts.unlink()
     done = tree.run("./gclab", "check", collector, "--quick", "--effort", "1", "--keep-going",

@@ -7,7 +7,7 @@ import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tree import ROOT, DoesNotCompile, Tree, case_flags, copied_tree
+from tree import QUICK, ROOT, DoesNotCompile, Tree, case_flags, copied_tree
 
 FOLDER = Path(__file__).resolve().parent
 
@@ -73,8 +73,8 @@ def main() -> int:
     parser.add_argument("--case", action="append", default=[], help="check only this case or stage")
     parser.add_argument("--tree", type=Path, help="keep the copy and its build here, for next time")
     args = parser.parse_args()
-    mutants = [replace(each, flags=(*each.flags, *case_flags(args.case))) for each in load()
-               if any(pattern in each.name for pattern in args.patterns or [""])]
+    mutants = [replace(each, flags=(*QUICK, *each.flags, *case_flags(args.case)))
+               for each in load() if any(pattern in each.name for pattern in args.patterns or [""])]
     with copied_tree(args.tree and args.tree.resolve()) as tree:
         if complaints := stale(mutants, tree.root) if mutants else ["no mutant has such a name"]:
             sys.exit("\n".join(complaints))

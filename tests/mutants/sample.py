@@ -8,24 +8,24 @@ import argparse
 import json
 import os
 import random
-import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import operators
 import reach
 from operators import Change
-from tree import NO_VERDICT, ROOT, DoesNotCompile, Tree, case_flags
+from tree import NO_VERDICT, QUICK, ROOT, VIEWER, DoesNotCompile, Tree, case_flags
 
 from gclab.check import watchdog
 
 BASELINES = ("libgc", "malloc", "nogc")
-FIRST, UNIT = "first-schedules", "unit-tests"  # the judges that are not cases of gclab check
-FIRST_SCHEDULES, SCHEDULES_FOR_A_SPLIT = 120, 2000
+# A judge is flags for gclab check, or one of the first two.
+FIRST, UNIT = ("first-schedules",), ("unit-tests",)
+FULL, ALL_SCHEDULES = (), ("--case", "schedules")
+FIRST_SCHEDULES = 120
 SKIPPED = 4  # the simulator's exit status
 UNIT_PATIENCE = watchdog.Patience(cpu_s=20, asleep_s=4)  # which a busy machine does not try
 
@@ -36,7 +36,7 @@ class Judge:
     candidates: list[str]  # for a change to code that collectors share
     users: reach.Reach
     most_collectors: int
-    is_triage: bool
+    depth: str  # triage, quick or full
 
     def verdict(self, change: Change) -> tuple[str, str]:
         source = self.tree.read(change.file)
@@ -45,14 +45,16 @@ class Judge:
             self._build(name)
         try:
             with self.tree.changed(change.file, change.applied_to(source), change.function):
-                caught = next(((name, failure) for name, judge in self._judges(change, collectors)
-                               if (failure := judge(name))), None)
+                caught = next(((name, flags, failure)
+                               for name, flags in self._trials(change, collectors)
+                               if (failure := self._failure(name, flags))), None)
         except DoesNotCompile:
             return "invalid", "it does not compile"
         if not caught:
-            return "pending" if self.is_triage else "survived", " ".join(collectors)
-        self._require_sound(caught[0], re.split("[ :]", caught[1])[0])
-        return "caught", ": ".join(caught)
+            return "pending" if self.depth == "triage" else "survived", " ".join(collectors)
+        name, flags, failure = caught
+        self._require_sound(name, flags, failure)
+        return "caught", f"{name} {' '.join(flags)}: {failure}"
 
     def _collectors(self, file: str, line: str) -> list[str]:
         """Those that execute the line most. A baseline skips many cases, so it comes last."""
@@ -66,33 +68,37 @@ class Judge:
     def _build(self, collector: str) -> None:
         """Before the change, or the fault would stay in whatever was first compiled with it."""
         targets = [] if collector in BASELINES else [f"simulated/{collector}/bin/simulate"]
-        if not self.is_triage:
+        if self.depth != "triage":
             targets += [f"release/{collector}/{program}"
                         for program in ("bin/check", "bin/scenario", "bin/describe", "test/unit")]
+            targets += [] if collector in BASELINES else [f"show/{collector}/bin/show"]
         for target in targets:
             if not (self.tree.root / "build" / target).exists():
                 self.tree.make(f"build/{target}")
 
-    def _require_sound(self, collector: str, case: str) -> None:
+    def _require_sound(self, collector: str, flags: Sequence[str], failure: str) -> None:
         """A failure counts only if the same case passes without the fault."""
-        direct = {FIRST: self._first_schedules, UNIT: self._unit_tests}
-        if case in direct:
-            self.tree.require_once(f"{collector} {case}", partial(direct[case], collector))
-        elif not NO_VERDICT.startswith(f"{case} "):
-            self.tree.require_sound(collector, case_flags([case]))
+        if flags not in (FIRST, UNIT) and not failure.startswith((NO_VERDICT, VIEWER)):
+            flags = [*(flags if flags == QUICK else []), *case_flags(failure.split()[:1])]
+        self.tree.require_once(" ".join([collector, *flags]),
+                               lambda: self._failure(collector, flags))
 
-    def _judges(self, change: Change,
-                collectors: list[str]) -> Iterator[tuple[str, Callable[[str], str | None]]]:
-        def check(*flags: str) -> Callable[[str], str | None]:
-            return partial(self.tree.first_failure, flags=flags)
+    def _trials(self, change: Change, collectors: list[str]) -> list[tuple[str, Sequence[str]]]:
+        """Each collector with each judge, the cheapest first."""
+        judges: list[Sequence[str]] = [FIRST] if self.depth == "triage" else [FIRST, QUICK, UNIT]
+        trials = [(name, judge) for judge in judges for name in collectors]
+        if self.depth == "full":
+            return [*trials, (collectors[0], FULL)]
+        if self.depth == "quick" and change.operator == "split":
+            return [*trials, (collectors[0], ALL_SCHEDULES)]
+        return trials
 
-        yield from ((name, self._first_schedules) for name in collectors)
-        if self.is_triage:
-            return
-        yield from ((name, check(*case_flags(self.tree.stages))) for name in collectors)
-        yield collectors[0], self._unit_tests
-        if change.operator == "split":
-            yield collectors[0], check("--schedules", str(SCHEDULES_FOR_A_SPLIT))
+    def _failure(self, collector: str, judge: Sequence[str]) -> str | None:
+        if judge == FIRST:
+            return self._first_schedules(collector)
+        if judge == UNIT:
+            return self._unit_tests(collector)
+        return self.tree.first_failure(collector, judge)
 
     def _first_schedules(self, collector: str) -> str | None:
         """This needs one build and no harness, and is the end of half of all mutants."""
@@ -104,7 +110,7 @@ class Judge:
             done = self.tree.run(program, "random", "1", str(FIRST_SCHEDULES // 2), "/dev/null",
                                  GCLAB_OPTIONS=f"threads={model}")
             if done.returncode not in (0, SKIPPED):
-                return f"{FIRST}: " + done.stderr.partition("\n")[0]
+                return done.stderr.partition("\n")[0] or f"exit status {done.returncode}"
         return None
 
     def _unit_tests(self, collector: str) -> str | None:
@@ -112,7 +118,7 @@ class Judge:
         self.tree.make(program)
         ending = watchdog.run([self.tree.root / program], {}, UNIT_PATIENCE)
         failed = [line for line in ending.stdout.splitlines() if "FAILED" in line]
-        return f"{UNIT}: {ending.hang or failed[:1]}" if ending.code else None
+        return f"{ending.hang or failed[:1]}" if ending.code else None
 
 
 def main() -> int:
@@ -121,8 +127,9 @@ def main() -> int:
     add("count", type=int, help="how many mutants that compile")
     add("--seed", type=int, default=1)
     add("--collectors", type=int, default=1, help="the most that one mutant is checked on")
-    add("--triage", action="store_true",
-        help="use only the first judge, and leave the mutants that pass it pending")
+    add("--depth", choices=("triage", "quick", "full"), default="quick",
+        help="triage uses only the first judge, and leaves the mutants that pass it pending; "
+             "full ends with the check at its full size")
     add("--only", action="append", metavar="TEXT",
         help="judge only the mutants whose descriptions contain this")
     add("--again", action="store_true", help="with --only, judge survivors once more")
@@ -137,7 +144,7 @@ def main() -> int:
     candidates = args.on or sorted(path.parent.name
                                    for path in tree.root.glob("collectors/*/gc_fast_paths.h"))
     users = reach.load(candidates) if len(candidates) > 1 else {}
-    judge = Judge(tree, candidates, users, args.collectors, args.triage)
+    judge = Judge(tree, candidates, users, args.collectors, args.depth)
     lines = log.read_text(encoding="utf-8").splitlines() if log.exists() else []
     known = {(each["mutant"], each["start"]): each["outcome"] for each in map(json.loads, lines)}
     changes = operators.every_change(tree.root)
@@ -149,7 +156,7 @@ def main() -> int:
             if tally.total() - tally["invalid"] == args.count:
                 break
             outcome = known.get((str(change), change.start))
-            is_due = not outcome or (outcome == "pending" and not args.triage)
+            is_due = not outcome or (outcome == "pending" and args.depth != "triage")
             if args.only:
                 is_due = (is_due or (outcome == "survived" and args.again)) and any(
                     text in str(change) for text in args.only)

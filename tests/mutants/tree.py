@@ -8,12 +8,13 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 NOT_COPIED = ("build", "results", "docs")
 NO_VERDICT = "the check stopped: "
+VIEWER = "viewer"  # in the place of a case's name
+QUICK = ("--quick",)
 
 
 class DoesNotCompile(Exception):
@@ -96,27 +97,24 @@ class Tree:
         return [path for path in built if path.exists()
                 and (file.endswith(".c") or function.encode() in path.read_bytes())]
 
-    @cached_property
-    def stages(self) -> list[str]:
-        """Naming them all to gclab check leaves out only its replay in the viewer."""
-        listing = self.run("./gclab", "check", "copying", "--list").stdout.splitlines()
-        return [line.partition(":")[0] for line in listing if not line.startswith(" ")]
-
-    def first_failure(self, collector: str, flags: Sequence[str] = ()) -> str | None:
-        done = self.run("./gclab", "check", collector, "--quick", "--fail-fast", "--no-shrink",
-                        "--json", *flags)
+    def first_failure(self, collector: str, flags: Sequence[str] = QUICK) -> str | None:
+        done = self.run("./gclab", "check", collector, "--fail-fast", "--no-shrink", "--json",
+                        "--seed", "1", *flags)
         if "the build failed" in done.stderr:
             raise DoesNotCompile(done.stderr)
         if not done.stdout:  # as when the collector cannot even describe itself
             return NO_VERDICT + done.stderr.strip().rpartition("\n")[2]
+        result = json.loads(done.stdout)
+        if result["viewer"] and result["viewer"]["status"] == "failed":
+            return f"{VIEWER} failed: {result['viewer']['complaints'][0]}"
         return next((f"{case['name']} {case['status']}: {case['message']}"
-                     for stage in json.loads(done.stdout)["stages"] for case in stage["cases"]
+                     for stage in result["stages"] for case in stage["cases"]
                      if case["status"] not in ("passed", "skipped")), None)
 
-    def require_sound(self, collector: str, flags: Sequence[str] = ()) -> None:
+    def require_sound(self, collector: str, flags: Sequence[str] = QUICK) -> None:
         """This also builds all that the check needs, which must be done before any change."""
         self.require_once(" ".join([collector, *flags]),
-                          lambda: self.first_failure(collector, flags or case_flags(self.stages)))
+                          lambda: self.first_failure(collector, flags))
 
     def require_once(self, name: str, judge: Callable[[], str | None]) -> None:
         proof = self.root / "sound" / name.replace("/", "_")

@@ -16,7 +16,7 @@ SUFFIX = ".schedule"
 FOLDER = paths.WORKLOADS / "schedules"
 SCHEDULES_A_PROCESS = 250
 QUICK_SCHEDULES, FULL_SCHEDULES = 240, 3000
-QUICK_SAMPLE = 12  # of each small program's schedules, in place of all of them
+QUICK_SAMPLE, FULL_SAMPLE = 12, 10000  # of each small program's schedules, in place of all of them
 
 
 @dataclass(frozen=True)
@@ -131,8 +131,8 @@ def searches_of(case: SimulatedCase, plan: Plan, depth: Depth) -> Iterator[Searc
         yield search(0, "sample", case.file, first, QUICK_SAMPLE)
     elif case.kind == "races":
         # The threads that run user-level ones multiply the schedules, so they need --threads.
-        bound = 1 if depth.preemptions is None else depth.preemptions
-        yield search(0, "exhaust", case.file, bound, model=models[0])
+        bounds = (1, FULL_SAMPLE) if depth.preemptions is None else (depth.preemptions, 0)
+        yield search(0, "exhaust", case.file, *bounds, model=models[0])
     elif case.kind == "pauses":
         # These start only kernel threads, and a collector's listing names its own options.
         is_once = depth.quick or case.name.startswith("listed-")
