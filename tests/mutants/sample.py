@@ -25,6 +25,7 @@ BASELINES = ("libgc", "malloc", "nogc")
 # A judge is flags for gclab check, or one of the first two.
 FIRST, UNIT = ("first-schedules",), ("unit-tests",)
 FULL, ALL_SCHEDULES = (), ("--case", "schedules")
+SANITIZERS = ("asan", "tsan")
 FIRST_SCHEDULES = 120
 SKIPPED = 4  # the simulator's exit status
 UNIT_PATIENCE = watchdog.Patience(cpu_s=20, asleep_s=4)  # which a busy machine does not try
@@ -42,7 +43,7 @@ class Judge:
         source = self.tree.read(change.file)
         collectors = self._collectors(change.file, reach.line_names(source)[change.line - 1])
         for name in collectors:
-            self._build(name)
+            self._build(name, name == collectors[0])
         try:
             with self.tree.changed(change.file, change.applied_to(source), change.function):
                 caught = next(((name, flags, failure)
@@ -65,12 +66,14 @@ class Judge:
                         key=lambda name: (not users[name], name in BASELINES, -users[name]))
         return [name for name in ranked[:self.most_collectors] if users[name]] or ranked[:1]
 
-    def _build(self, collector: str) -> None:
+    def _build(self, collector: str, is_first: bool) -> None:
         """Before the change, or the fault would stay in whatever was first compiled with it."""
         targets = [] if collector in BASELINES else [f"simulated/{collector}/bin/simulate"]
         if self.depth != "triage":
-            targets += [f"release/{collector}/{program}"
-                        for program in ("bin/check", "bin/scenario", "bin/describe", "test/unit")]
+            variants = ["release", *(SANITIZERS if is_first and self.depth == "full" else ())]
+            targets += [f"{variant}/{collector}/bin/{program}" for variant in variants
+                        for program in ("check", "scenario", "describe")]
+            targets += [f"release/{collector}/test/unit"]
             targets += [] if collector in BASELINES else [f"show/{collector}/bin/show"]
         for target in targets:
             if not (self.tree.root / "build" / target).exists():
@@ -79,7 +82,7 @@ class Judge:
     def _require_sound(self, collector: str, flags: Sequence[str], failure: str) -> None:
         """A failure counts only if the same case passes without the fault."""
         if flags not in (FIRST, UNIT) and not failure.startswith((NO_VERDICT, VIEWER)):
-            flags = [*(flags if flags == QUICK else []), *case_flags(failure.split()[:1])]
+            flags = [*(() if flags == ALL_SCHEDULES else flags), *case_flags(failure.split()[:1])]
         self.tree.require_once(" ".join([collector, *flags]),
                                lambda: self._failure(collector, flags))
 
@@ -88,7 +91,8 @@ class Judge:
         judges: list[Sequence[str]] = [FIRST] if self.depth == "triage" else [FIRST, QUICK, UNIT]
         trials = [(name, judge) for judge in judges for name in collectors]
         if self.depth == "full":
-            return [*trials, (collectors[0], FULL)]
+            sanitized = [(*QUICK, "--variant", variant) for variant in SANITIZERS]
+            return trials + [(collectors[0], judge) for judge in (*sanitized, FULL)]
         if self.depth == "quick" and change.operator == "split":
             return [*trials, (collectors[0], ALL_SCHEDULES)]
         return trials
@@ -129,7 +133,7 @@ def main() -> int:
     add("--collectors", type=int, default=1, help="the most that one mutant is checked on")
     add("--depth", choices=("triage", "quick", "full"), default="quick",
         help="triage uses only the first judge, and leaves the mutants that pass it pending; "
-             "full ends with the check at its full size")
+             "full adds the sanitizers and the check at its full size")
     add("--only", action="append", metavar="TEXT",
         help="judge only the mutants whose descriptions contain this")
     add("--again", action="store_true", help="with --only, judge survivors once more")
