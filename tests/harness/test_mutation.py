@@ -32,7 +32,7 @@ def test_each_operator_changes_only_code():
         (8, "flip", "n >= 2", "!(n >= 2)"),
         (8, "shift", ">=", ">"),
         (9, "drop", "t->hungry++", "(void)0"),
-        (9, "split", "t->hungry++", "t->hungry = t->hungry + (1)"),
+        (9, "split", "t->hungry++", "SPLIT_ASSIGN(t->hungry, t->hungry + (1))"),
         (11, "drop", "*t->slot = (pair){1, 2}", "(void)0"),
         (14, "split", "atomic_fetch_add(", "SPLIT(old_ +,")]
     assert {each.function for each in changes} == {"work"}
@@ -62,6 +62,15 @@ def test_a_split_update_is_right_on_one_thread(tmp_path):
         subprocess.run(["cc", "-xc", "-", "-o", tmp_path / "a"], input=change.applied_to(ATOMICS),
                        text=True, check=True)
         assert subprocess.check_output([tmp_path / "a"]) == b"12 5 10 0 1 7 9"
+
+
+def test_only_an_atomic_variable_is_split():
+    source = "int f(void) { _Atomic int a = 0; int b = 0; a++; b++; return a + b; }"
+    compiles = [not subprocess.run(["cc", "-xc", "-fsyntax-only", "-"], capture_output=True,
+                                   input=change.applied_to(source), text=True).returncode
+                for change in operators.changes_in("a.c", source, {"a", "b"})
+                if change.operator == "split"]
+    assert compiles == [True, False]
 
 
 def test_every_folder_has_mutants_of_every_kind(root):

@@ -24,6 +24,8 @@ SPLIT = """#define SPLIT_LOAD(at) __atomic_load_n(SPLIT_PLAIN(at), __ATOMIC_SEQ_
 #define SPLIT_SWAP(at, expected, value, ...) __extension__({ __auto_type p_ = (at); \\
     __auto_type e_ = (expected); __auto_type old_ = SPLIT_LOAD(p_); int same_ = old_ == *e_; \\
     if (same_) SPLIT_STORE(p_, value); else *e_ = old_; same_; })
+#define SPLIT_ASSIGN(place, value) __extension__({ _Static_assert(_Generic(&(place), \\
+    __typeof__(((void)0, place)) *: 0, default: 1), "it is not atomic"); place = value; })
 #line 1
 """
 UPDATES = {"fetch_add": "old_ +", "fetch_sub": "old_ -", "fetch_or": "old_ |",
@@ -62,7 +64,8 @@ def every_change(root: Path) -> list[Change]:
 
 
 def changes_in(file: str, source: str, atomics: set[str]) -> list[Change]:
-    """`atomics` names the fields that are _Atomic, on which ++ and += are atomic updates."""
+    """`atomics` names the fields that are _Atomic, on which ++ and += are atomic updates. The split
+    of a plain variable that has the same name does not compile."""
     code = NOT_CODE.sub(lambda found: re.sub(r".", " ", found[0]), source)
     edits = [(function, *edit) for function, start, end in _functions(code)
              for edit in _edits(source, code, start, end, atomics)]
@@ -114,8 +117,8 @@ def _edits(source: str, code: str, start: int, end: int, atomics: set[str]) -> I
             yield "drop", first, last, "(void)0"
         update = re.fullmatch(r"(\S*?(\w+))(?:(\+|-)\3| ([-+|&])= (.+))", text, re.DOTALL)
         if update and update[2] in atomics:
-            operator, amount = update[3] or update[4], update[5] or "1"
-            yield "split", first, last, f"{update[1]} = {update[1]} {operator} ({amount})"
+            place, operator, amount = update[1], update[3] or update[4], update[5] or "1"
+            yield "split", first, last, f"SPLIT_ASSIGN({place}, {place} {operator} ({amount}))"
     for found in each(r"\bif \("):
         last = _closing(code, found.end() - 1)
         yield "flip", found.end(), last, f"!({source[found.end():last]})"

@@ -1,4 +1,4 @@
-"""Which collectors execute each line in the quick check, by gcov."""
+"""Which collectors execute each line in the quick check and the unit tests, by gcov."""
 import json
 import re
 from collections import Counter, defaultdict
@@ -34,8 +34,12 @@ def measure(collector: str) -> Iterator[tuple[str, str, int]]:
                     "--no-shrink", *flags)
     if done.returncode:
         print(f"some cases fail in this build, so their lines may be missed:\n{done.stdout}")
+    unit_tests = f"build/release/{collector}/test/unit"
+    tree.make(unit_tests)
+    tree.run(unit_tests)
     reports = tree.run("gcov", "--json-format", "--stdout", *(
-        path for path in (tree.root / "build").rglob("*.gcda") if "mutators" not in path.parts))
+        path for path in (tree.root / "build").rglob("*.gcda")
+        if not {"mutators", "tests"} & set(path.parts)))
     for report in reports.stdout.splitlines():
         for file in json.loads(report)["files"]:
             path = file["file"].removeprefix("./")
