@@ -4,6 +4,12 @@
 
 gc_heap *heap_of(gc_mutator *m) { return gc_heap_of(m); }
 
+const char *last_phase(void) {
+    const char *last = "idle";
+    for (const char *const *phase = gc_collector.phases; phase && *phase; phase++) last = *phase;
+    return last;
+}
+
 accounts accounts_of(gc_mutator *m) {
     const gc_budget *budget = &gc_heap_of(m)->budget;
     accounts now = {budget->size, budget->charged, budget->resident};

@@ -15,6 +15,7 @@
 #define EXPECT_THRIFT(condition, ...) ((condition) ? (void)0 : sim_end(SIM_WASTEFUL, __VA_ARGS__))
 
 gc_heap *heap_of(gc_mutator *m);
+const char *last_phase(void); /* of a cycle; "idle" if the collector lists none */
 
 /* The heap's accounts, which are no part of the interface. */
 typedef struct {
@@ -56,5 +57,6 @@ cost_program cycle_ends, attach_beside_collections, slices_beside_collections, p
 cost_program impossible_requests, refused_allocation, finalizable_garbage, charges_return,
     memory_is_counted;
 cost_program hashes_are_charged, exhausted_heap;
+cost_program loads_while_moving, hashes_while_marking, steady_cycles;
 
 #endif

@@ -97,27 +97,6 @@ PHASED_TEST(a_step_scans_only_a_piece_of_a_large_array, "heap=4M") {
 
 /* ---- What a cycle finds ---- */
 
-enum { BRANCHES = 12, LEAVES = 10 };
-
-/* A tree whose branches are by turns small, large, and large with a prefix. Returns its size. */
-static size_t make_tree(gc_mutator *m, gc_ref *roots) {
-    static const size_t widths[] = {LEAVES, 1100, 2100};
-    roots[0] = gc_alloc(m, 0, BRANCHES, 0);
-    size_t bytes = 8 * (1 + (size_t)BRANCHES);
-    for (size_t i = 0; i < BRANCHES; i++) {
-        size_t width = widths[i % LENGTH(widths)];
-        roots[1] = gc_alloc(m, 0, width, 0);
-        gc_store(m, roots[0], i, roots[1]);
-        for (size_t leaf = 0; leaf < LEAVES; leaf++, roots[2] = NULL) {
-            prepend(m, &roots[2], 2 * CELL, CELL);
-            gc_store(m, roots[1], leaf * (width / LEAVES), roots[2]);
-        }
-        bytes += 8 * (1 + width) + 2 * CELL * LEAVES;
-    }
-    roots[1] = NULL;
-    return bytes;
-}
-
 static void find_exactly_the_tree(gc_mutator *m, gc_ref *roots) {
     size_t bytes = make_tree(m, roots);
     for (int cycle = 0; cycle < 3; cycle++) {

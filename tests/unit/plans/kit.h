@@ -48,6 +48,27 @@ static inline void make_boxes(gc_mutator *m, gc_ref *table, size_t count) {
     }
 }
 
+/* A tree in roots[0], whose branches are by turns small, large, and large with a prefix.
+   Returns its size. */
+static inline size_t make_tree(gc_mutator *m, gc_ref *roots) {
+    enum { BRANCHES = 12, LEAVES = 10 };
+    static const size_t widths[] = {LEAVES, 1100, 2100};
+    roots[0] = gc_alloc(m, 0, BRANCHES, 0);
+    size_t bytes = 8 * (1 + (size_t)BRANCHES);
+    for (size_t i = 0; i < BRANCHES; i++) {
+        size_t width = widths[i % LENGTH(widths)];
+        roots[1] = gc_alloc(m, 0, width, 0);
+        gc_store(m, roots[0], i, roots[1]);
+        for (size_t leaf = 0; leaf < LEAVES; leaf++, roots[2] = NULL) {
+            prepend(m, &roots[2], 2 * CELL, CELL);
+            gc_store(m, roots[1], leaf * (width / LEAVES), roots[2]);
+        }
+        bytes += 8 * (1 + width) + 2 * CELL * LEAVES;
+    }
+    roots[1] = NULL;
+    return bytes;
+}
+
 static inline void make_garbage(gc_mutator *m, size_t bytes) {
     enum { SIZE = 256 };
     for (size_t i = 0; i < bytes / SIZE; i++) new_sized(m, 0, SIZE);

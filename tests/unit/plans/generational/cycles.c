@@ -203,6 +203,22 @@ HEAP_TEST(with_no_room_left_a_pause_ends_marking_and_sweeps,
     assert_true(in_phase(m, "sweep"));
 }
 
+HEAP_TEST(it_also_finishes_a_search_for_dropped_objects, ALWAYS_CONCURRENT "heap=2M,worklist=4") {
+    gc_budget *budget = &gc_heap_of(m)->budget;
+    size_t bytes = make_tree(m, roots);
+    gc_collect(m, GC_FULL);
+    for (size_t steps = 1; steps < 400; steps += 1 + steps / 8) {
+        gc_step(m);
+        for (size_t i = 1; i < steps && in_phase(m, "mark"); i++) gc_step(m);
+        size_t room = old_room(plan_of(m));
+        gc_overdraw(budget, room);
+        if (in_phase(m, "mark")) gc_collect(m, GC_MINOR);
+        gc_refund(budget, room);
+        assert_int_equal(traced_bytes(m), bytes);
+        if (!in_phase(m, "idle")) step_through_cycle(m);
+    }
+}
+
 HEAP_TEST(a_pause_leaves_the_marker_what_the_log_leads_to, ALWAYS_CONCURRENT "heap=8M") {
     prepend(m, &roots[1], 100000 * (size_t)16, 16);
     roots[0] = gc_ephemeron_new(m, 0, roots[1], NULL);
@@ -258,6 +274,13 @@ HEAP_TEST(a_full_heap_that_may_grow_does_so_for_the_marker, ALWAYS_CONCURRENT "i
     gc_collect(m, GC_MINOR);
     assert_true(heap_size(m) > size && in_phase(m, "mark"));
     gc_refund(&gc_heap_of(m)->budget, taken);
+}
+
+HEAP_TEST(the_list_of_survivors_kept_in_place_grows_with_the_heap, "initial-heap=1M,heap=64M") {
+    size_t capacity = plan_of(m)->kept_in_place.capacity;
+    gc_budget_grow_to(&gc_heap_of(m)->budget, 16 * GC_MIB);
+    gc_collect(m, GC_MINOR);
+    assert_int_equal(plan_of(m)->kept_in_place.capacity, 16 * capacity);
 }
 
 /* ---- Fragmentation ---- */

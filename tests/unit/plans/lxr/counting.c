@@ -40,6 +40,16 @@ HEAP_TEST(a_root_that_a_backup_trace_counted_is_decremented_later, "heap=8M") {
     assert_null(gc_watched(m, watch));
 }
 
+HEAP_TEST(what_a_weak_table_names_is_left_to_a_trace, "heap=8M") {
+    roots[0] = new_box(m, 0);
+    roots[1] = gc_ephemeron_new(m, 0, roots[0], NULL);
+    for (int is_backup = 0; is_backup < 2; is_backup++) {
+        gc_collect(m, is_backup ? GC_FULL : GC_MINOR);
+        assert_int_equal(count_of(m, roots[0]), GC_STUCK);
+        assert_int_equal(count_of(m, roots[1]), GC_STUCK);
+    }
+}
+
 HEAP_TEST(only_the_first_store_to_a_slot_of_an_old_object_is_logged, "heap=8M") {
     lxr_thread *own = gc_local(m);
     roots[0] = new_box(m, 0);

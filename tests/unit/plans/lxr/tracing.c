@@ -159,6 +159,7 @@ HEAP_TEST(a_trace_frees_stuck_counts_and_leaves_their_places_clean, "heap=8M,ver
         if (round < 2) step_through_cycle(m);
         if (round >= 2) gc_collect(m, GC_FULL);
         assert_int_equal(count_of(m, dead), 0);
+        assert_int_equal(gc_count_of(&plan_of(m)->space, dead), 1); /* for the next to come */
         assert_int_equal(held(m), empty);
     }
 }
@@ -254,6 +255,33 @@ HEAP_TEST(an_evacuation_is_given_up_if_too_many_slots_name_its_objects, "heap=16
 }
 
 /* ---- Backup traces ---- */
+
+HEAP_TEST(a_backup_trace_forgets_the_trace_that_it_interrupts, "heap=8M,verify=on") {
+    lxr *plan = plan_of(m);
+    roots[0] = new_box(m, 0);
+    roots[1] = new_sized(m, 0, GC_BLOCK);
+    prepend(m, &roots[2], 256 * GC_KIB, 16);
+    gc_collect(m, GC_MINOR);
+    plan->survival = GC_BLOCK; /* so that a pause does not finish the marking */
+    gc_step(m);
+    paced_pause(m);
+    assert_true(plan->evacuates && plan->deletions_shade && plan->is_behind);
+    gc_collect(m, GC_FULL);
+    assert_false(plan->evacuates || plan->deletions_shade || plan->is_behind);
+    for (size_t i = 0; i < 2; i++) {
+        assert_int_equal(count_of(m, roots[i]), 1);
+        assert_false(gc_is_traced(&plan->space, roots[i]));
+        assert_false(*gc_block_flags(&plan->space, roots[i]) & GC_BLOCK_CHOSEN);
+    }
+}
+
+HEAP_TEST(the_room_after_a_backup_trace_is_that_of_the_resized_heap, "initial-heap=1M,heap=64M") {
+    roots[0] = new_sized(m, 0, 4 * GC_MIB);
+    gc_collect(m, GC_FULL);
+    roots[0] = NULL;
+    gc_collect(m, GC_FULL);
+    assert_in_range(plan_of(m)->triggers.full_room, room(plan_of(m)), heap_size(m));
+}
 
 /* Each line of most of the heap has one small pinned object that lives. */
 static void fragment(gc_mutator *m, gc_ref *list, size_t bytes) {
