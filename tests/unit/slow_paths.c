@@ -106,6 +106,17 @@ HEAP_TEST(a_finalizer_shows_that_it_is_seeking_room_for_as_long_as_it_is, "heap=
     assert_true(tries_while_seeking == 1 && !finalizers_of(m)->daemon_seeks_room);
 }
 
+static void *succeed_unless_reserved(gc_mutator *m, UNUSED const gc_request *request) {
+    assert_int_not_equal(finalizers_of(m)->reserve_state, GC_RESERVE_OPEN);
+    return m;
+}
+
+HEAP_TEST(no_thread_tries_for_room_while_the_reserve_is_open_to_finalizers_alone, GROWING_HEAP) {
+    require_precise();
+    finalizers_of(m)->reserve_state = GC_RESERVE_OPEN;
+    assert_non_null(gc_obtain(m, &(gc_request){.size = 16}, succeed_unless_reserved));
+}
+
 /* ---- A huge request, in steps ---- */
 
 enum { DIRTY_BYTES = 300 * 1024 };
@@ -199,11 +210,13 @@ HEAP_TEST(external_memory_starts_a_trace_once_it_would_have_filled_the_heap, "he
 
 HEAP_TEST(calls_that_may_have_nothing_to_do_are_safepoints_all_the_same, "heap=4M,workers=1") {
     require_precise();
-    for (int call = 0; call < 3; call++) {
+    for (int call = 0; call < 5; call++) {
         gc_request_collection(m);
         if (call == 0) gc_collect(m, GC_TIMELY);
         if (call == 1) gc_external_bytes(m, 0);
         if (call == 2) gc_fixed_alloc(m, 8);
+        if (call == 3) gc_get_stats(m);
+        if (call == 4) gc_step(m);
         assert_false(m->signals & GC_SIGNAL_COLLECT);
     }
 }

@@ -69,6 +69,25 @@ MEMORY_TEST(a_thread_that_assists_does_only_so_many_steps_and_lets_go) {
     gc_background_destroy(&work);
 }
 
+static const char *note_thread(void *id) {
+    *(_Atomic pid_t *)id = gettid();
+    return NULL;
+}
+
+MEMORY_TEST(the_background_thread_sleeps_when_there_is_no_work) {
+    _Atomic pid_t id = 0;
+    gc_background work;
+    gc_background_init(&work, heap, note_thread, &id);
+    gc_background_hold(&work);
+    gc_background_set_phase(&work, "work");
+    gc_background_release(&work);
+    while (!id) sched_yield();
+    char path[64], rest[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/status", (int)id);
+    while (!gc_read_line(path, "State:\tS", rest, sizeof rest)) sched_yield();
+    gc_background_destroy(&work);
+}
+
 static const char *go_on_for_ever(void *steps) {
     ++*(_Atomic size_t *)steps;
     return "work";

@@ -1,4 +1,5 @@
 #include "tests/unit/parts/bare_heap.h"
+#include "tests/unit/parts/leaks.h"
 
 typedef struct {
     gc_heap heap;
@@ -34,6 +35,14 @@ int free_bare_heap(void **state) {
     free(heap);
     return 0;
 }
+
+static void run_and_free(void *test) {
+    void *state;
+    (*(CMUnitTestFunction *)test)(&state);
+    free_bare_heap(&state);
+}
+
+void expect_no_leak_from(CMUnitTestFunction test) { expect_no_leak(run_and_free, &test, 0); }
 
 gc_ref write_object(void *memory, size_t size, size_t refs) {
     gc_ref obj = memset(memory, 0, size);

@@ -15,6 +15,9 @@ int free_bare_heap(void **state);
     REGISTER(name, free_bare_heap)                                                                 \
     static void name##_body(gc_heap *heap)
 
+/* Repeats a MEMORY_TEST, and fails if it keeps any of malloc's memory. */
+void expect_no_leak_from(CMUnitTestFunction test);
+
 /* Makes `memory` an object of `size` bytes with this many empty slots. */
 gc_ref write_object(void *memory, size_t size, size_t refs);
 /* A persistent root, which lasts as long as the heap. */

@@ -257,10 +257,15 @@ REGION_TEST(compaction_repacks_the_slabs_of_large_objects_and_leaves_the_pinned)
     gc_large_each(&large, gc_count_visitor, &listed);
     assert_int_equal(listed.bytes, kept * SIZE);
     for (size_t i = 0; i < kept; i++) {
+        assert_int_equal(kind_at(heap, *roots[i]), GC_SPACE_LARGE);
         assert_ptr_equal(gc_slots(*roots[i])[0], *roots[i]);
         assert_int_equal((*roots[i])[SIZE / 8 - 1].word, i * COUNT / kept);
     }
     gc_large_destroy(&large);
+}
+
+TEST(repacking_leaks_nothing) {
+    expect_no_leak_from(compaction_repacks_the_slabs_of_large_objects_and_leaves_the_pinned);
 }
 
 /* ---- What verify=on checks ---- */

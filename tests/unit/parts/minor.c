@@ -93,11 +93,16 @@ NURSERY_TEST(an_object_is_promoted_when_it_survives_for_the_second_time, .aging 
 NURSERY_TEST(first_survivors_beyond_a_quarter_of_the_nursery_are_promoted_at_once, .aging = true) {
     y->heap->settings.verify = true;
     gc_ref *root = add_root(y->heap, new_chain(y, 100, GC_KIB));
+    for (gc_ref node = *root; node; node = gc_slots(node)[0]) add_root(y->heap, node);
     fill_and_collect(y);
     assert_int_equal(nursery->aged_bytes, NURSERY / 4);
     assert_int_equal(nursery->result.promoted_bytes, 100 * GC_KIB - NURSERY / 4);
     fill_and_collect(y);
     assert_int_equal(chain_length(*root), 100);
+}
+
+TEST(aging_leaks_nothing) {
+    expect_no_leak_from(first_survivors_beyond_a_quarter_of_the_nursery_are_promoted_at_once);
 }
 
 NURSERY_TEST(an_old_slot_stays_remembered_for_as_long_as_its_object_stays_young, .aging = true) {
@@ -269,6 +274,7 @@ NURSERY_TEST(only_a_wide_collection_is_shared_among_the_copiers, 512 * GC_KIB, .
         }
     }
     assert_true(y->parallel_batches > 0);
+    for (size_t i = 0; i < y->markers.count; i++) assert_null(nursery->copiers.all[i].left.items);
 
     gc_nursery_promote_all(nursery, &(gc_cycle){.heap = y->heap});
     for (size_t i = 0; i < y->markers.count; i++) assert_null(nursery->copiers.all[i].run.start);

@@ -90,3 +90,35 @@ MEMORY_TEST(compaction_needs_no_room_and_keeps_pins_monitors_and_bits) {
     gc_check_spaces(heap);
     gc_region_destroy(&region);
 }
+
+TEST(compaction_leaks_nothing) {
+    expect_no_leak_from(compaction_needs_no_room_and_keeps_pins_monitors_and_bits);
+}
+
+/* An array names every other small object, and each of those names the next of them. */
+REGION_TEST(a_marker_counts_each_object_once_whether_or_not_it_puts_off_its_marks) {
+    enum { SLOTS = GC_COUNT_IN_PREFIX + 1, NODES = GC_BLOCK / 16, BYTES = 8 + 8 * SLOTS };
+    gc_large_space large;
+    gc_large_init(&large, heap);
+    gc_request request = {sizeof(gc_prefix) + BYTES, SLOTS,
+                          .shape = gc_shape(0, GC_COUNT_IN_PREFIX, 0)};
+    for (int alone = 0; alone <= 1; alone++) {
+        gc_ref array = gc_large_allocate(&large, &request, 0);
+        gc_ref first = (gc_ref)gc_region_take_block(region);
+        for (size_t i = 0; i < NODES; i++) {
+            gc_slots(write_object(first + 2 * i, 16, 1))[0] = first + 2 * ((i + 2) % NODES);
+            gc_slots(array)[i] = first + 2 * (i / 4 * 4);
+        }
+        gc_marker marker = {.context = region};
+        assert_true(gc_worklist_init(&marker.grey, heap, 1));
+        gc_worklist_push(&marker.grey, array);
+        while (marker.grey.count) gc_region_mark_batch(&marker, alone);
+
+        assert_true(marker.live_large.objects == 1 && marker.live_large.bytes == BYTES);
+        assert_true(marker.live.objects == NODES / 2 && marker.live.bytes == GC_BLOCK / 2);
+        for (size_t i = 0; i < NODES; i++)
+            assert_int_equal(gc_region_is_marked(&region->tables, first + 2 * i), i % 2 == 0);
+        gc_worklist_destroy(&marker.grey);
+    }
+    gc_large_destroy(&large);
+}

@@ -214,8 +214,8 @@ REGION_TEST(blocks_that_are_adopted_during_marking_are_black_and_otherwise_white
     gc_freed_blocks freed = {heap, .block_cost = region->block_cost};
     for (int is_marking = 0; is_marking <= 1; is_marking++) {
         if (is_marking) gc_region_begin_marking(region);
-        char *sparse = gc_take_block(heap, GC_SPACE_NURSERY, region->block_cost);
         char *whole = gc_take_block(heap, GC_SPACE_NURSERY, region->block_cost);
+        char *sparse = gc_take_block(heap, GC_SPACE_NURSERY, region->block_cost);
         gc_ref obj = survivor_at(region, sparse + GC_BLOCK - 16, 16);
         gc_region_adopt_survivors(region, sparse, &freed);
         gc_region_adopt_whole(region, whole);

@@ -1,8 +1,10 @@
 /* What pages, chunks and extents really keep resident, and what they give back to the system. */
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "spaces/extent/extent.h"
 #include "tests/unit/parts/bare_heap.h"
+#include "tests/unit/parts/leaks.h"
 
 #define HUGE GC_HUGE_PAGE
 
@@ -138,6 +140,27 @@ MEMORY_TEST(the_prefaulter_touches_what_it_is_asked_for_and_changes_nothing) {
     assert_true(base[HUGE] == 7 && !is_resident(base + 4 * HUGE));
     gc_prefault_cancel(&prefaulter);
     assert_true(prefaulter.wanted == 0 && prefaulter.next == 0);
+}
+
+MEMORY_TEST(the_prefaulter_passes_over_a_page_that_its_owner_has_protected) {
+    char *base = heap->pages.base;
+    if (madvise(base, GC_PAGE, MADV_POPULATE_WRITE) != 0) skip(); /* before Linux 5.14 */
+    gc_prefaulter prefaulter = {.makes_huge = true, .may_be_protected = true};
+    assert_int_equal(mprotect(base, HUGE, PROT_NONE), 0);
+    gc_prefault(&prefaulter, base, 0, 2 * HUGE);
+    await_resident(base + 2 * HUGE - 1);
+    gc_prefaulter_stop(&prefaulter);
+}
+
+static void start_and_stop(UNUSED void *argument) {
+    static gc_prefaulter prefaulter;
+    prefaulter = (gc_prefaulter){.makes_huge = true};
+    gc_prefault(&prefaulter, NULL, 0, 0);
+    gc_prefaulter_stop(&prefaulter);
+}
+
+TEST(a_prefaulter_that_is_stopped_leaves_no_thread_behind) {
+    expect_no_leak(start_and_stop, NULL, 0);
 }
 
 /* The lead is 8 huge pages, of which the nearer half are left to the program. */

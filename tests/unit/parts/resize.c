@@ -83,6 +83,16 @@ RESIZE_TEST(external_memory_is_new_only_until_the_next_trace_and_never_grows_the
     assert_int_equal(gc_gauge_growth(&heap->external), 0);
 }
 
+RESIZE_TEST(any_collection_gives_pages_back_but_only_when_it_is_time) {
+    size_after(heap, GC_FOUND_ALL, 100);
+    size_after(heap, GC_FOUND_ALL, 1);
+    size_after(heap, GC_FOUND_YOUNG, 1);
+    assert_int_equal(heap->budget.kept, 300 * MIB);
+    gc_budget_note_trace(&heap->budget);
+    size_after(heap, GC_FOUND_YOUNG, 1);
+    assert_int_equal(heap->budget.kept, 3 * MIB);
+}
+
 static void count_collection(void *heap) { ((gc_heap *)heap)->history.collections++; }
 
 RESIZE_TEST(collections_that_end_at_once_are_all_counted) {

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "tests/unit/parts/bare_heap.h"
+#include "tests/unit/parts/rival.h"
 #include "tracing/markers.h"
 
 enum { ENTRIES = 100 };
@@ -71,7 +72,10 @@ TEAM_TEST(the_work_lists_together_stay_near_a_128th_of_the_heap_and_are_charged)
     static const size_t heaps[] = {4, 7, 8, 32, 9, 8}, sized_for[] = {4, 4, 8, 32, 32, 8};
     for (size_t i = 0; i < LENGTH(heaps); i++) {
         heap->budget.size = heaps[i] * GC_MIB;
+        gc_ref *old_items = team->all[1].grey.items;
+        *old_items = NULL;
         gc_markers_begin(team);
+        assert_int_equal(is_resident(old_items), sized_for[i] == sized_for[i - (i > 0)]);
         assert_int_equal(heap->budget.charged, sized_for[i] * GC_MIB / 128);
         assert_int_equal(2 * team->all[1].grey.capacity * sizeof(gc_ref), heap->budget.charged);
     }
@@ -83,6 +87,52 @@ MEMORY_TEST(one_processor_gets_one_marker) {
     assert_true(gc_markers_init(&team, heap, NULL, NULL));
     assert_true(team.count == 1 && heap->settings.workers == 1);
     gc_markers_destroy(&team);
+}
+
+/* ---- Races with another marker, which has no thread and is played by the rival ---- */
+
+typedef struct {
+    size_t batches, racing_batch;
+    bool is_for_a_stash;
+} race;
+
+static void finish_work(void *team) { ((gc_markers *)team)->outstanding--; }
+
+static void steal_and_finish(void *team) {
+    ((gc_markers *)team)->all[1].stashed = 0;
+    finish_work(team);
+}
+
+static void take_one_and_race(gc_marker *marker, UNUSED bool alone) {
+    race *script = marker->context;
+    gc_markers *team = marker->team;
+    gc_worklist_pop(&marker->grey);
+    if (++script->batches != script->racing_batch) return;
+    team->outstanding++;
+    team->all[1].stashed = script->is_for_a_stash;
+    if (script->is_for_a_stash)
+        before_next_write(&team->all[1].stashed, steal_and_finish, team);
+    else
+        before_next_write(&team->outstanding, finish_work, team);
+}
+
+/* Marking would never end if the count of outstanding work lost an update. */
+static void assert_race_is_harmless(gc_heap *heap, size_t entries, race script) {
+    gc_markers *team = memory_divided_at(offsetof(gc_markers, hungry));
+    assert_true(gc_markers_init(team, heap, take_one_and_race, &script));
+    gc_markers_forgo_headers(team);
+    team->started = 1;
+    for (size_t i = 0; i < entries; i++) gc_worklist_push(&team->all->grey, NULL);
+    gc_markers_drain(team);
+    assert_rival_ran();
+    assert_int_equal(script.batches, entries);
+    gc_markers_destroy(team);
+}
+
+MEMORY_TEST(a_marker_may_finish_or_offer_or_steal_just_as_another_finishes) {
+    assert_race_is_harmless(heap, 1, (race){.racing_batch = 1});
+    assert_race_is_harmless(heap, 10, (race){.racing_batch = 4});
+    assert_race_is_harmless(heap, 1, (race){.racing_batch = 1, .is_for_a_stash = true});
 }
 
 /* ---- Recovery from a full list ---- */
