@@ -98,7 +98,7 @@ PHASED_TEST(a_step_scans_only_a_piece_of_a_large_array, "heap=4M") {
 /* ---- What a cycle finds ---- */
 
 static void find_exactly_the_tree(gc_mutator *m, gc_ref *roots) {
-    size_t bytes = make_tree(m, roots);
+    size_t bytes = make_mixed_tree(m, roots);
     for (int cycle = 0; cycle < 3; cycle++) {
         make_ring(m, &roots[1], 4 * CELL, CELL);
         make_ring(m, &roots[2], 40 * GC_KIB, 20 * GC_KIB);
@@ -119,7 +119,7 @@ PHASED_TEST(so_does_a_cycle_whose_work_list_overflows, "heap=2M,verify=on,workli
 }
 
 PHASED_TEST(a_full_collection_takes_over_from_an_overflowed_list, "heap=2M,worklist=4") {
-    size_t bytes = make_tree(m, roots);
+    size_t bytes = make_mixed_tree(m, roots);
     gc_collect(m, GC_FULL);
     for (size_t steps = 1; steps < 400; steps += 1 + steps / 8) {
         for (size_t i = 0; i < steps; i++) gc_step(m);

@@ -50,7 +50,7 @@ static inline void make_boxes(gc_mutator *m, gc_ref *table, size_t count) {
 
 /* A tree in roots[0], whose branches are by turns small, large, and large with a prefix.
    Returns its size. */
-static inline size_t make_tree(gc_mutator *m, gc_ref *roots) {
+static inline size_t make_mixed_tree(gc_mutator *m, gc_ref *roots) {
     enum { BRANCHES = 12, LEAVES = 10 };
     static const size_t widths[] = {LEAVES, 1100, 2100};
     roots[0] = gc_alloc(m, 0, BRANCHES, 0);

@@ -205,7 +205,7 @@ HEAP_TEST(with_no_room_left_a_pause_ends_marking_and_sweeps,
 
 HEAP_TEST(it_also_finishes_a_search_for_dropped_objects, ALWAYS_CONCURRENT "heap=2M,worklist=4") {
     gc_budget *budget = &gc_heap_of(m)->budget;
-    size_t bytes = make_tree(m, roots);
+    size_t bytes = make_mixed_tree(m, roots);
     gc_collect(m, GC_FULL);
     for (size_t steps = 1; steps < 400; steps += 1 + steps / 8) {
         gc_step(m);
