@@ -51,7 +51,7 @@ typedef void cost_program(gc_mutator *m, gc_ref *r);
 cost_program pauses_are_logged, listed_records, listed_counters;
 cost_program busy_cpu, idle_cpus, awaited_descriptors, monitor_queues, finalizer_waits;
 cost_program stops_and_handshakes, stop_and_signals, handshake_and_block, handshake_and_stop;
-cost_program racing_counts, monitor_and_header, deadline_and_wake_up;
+cost_program racing_counts, monitor_and_header, deadline_and_wake_up, park_and_wake_up;
 cost_program dead_objects, dead_roots, dead_weak_entries, released_monitors, ended_threads;
 cost_program cycle_ends, attach_beside_collections, slices_beside_collections, polled_monitor;
 cost_program impossible_requests, refused_allocation, finalizable_garbage, charges_return,

@@ -141,6 +141,7 @@ const named_program named_programs[] = {
     {"handshake-and-stop", handshake_and_stop},
     {"monitor-and-header", monitor_and_header},
     {"deadline-and-wake-up", deadline_and_wake_up},
+    {"park-and-wake-up", park_and_wake_up},
     {"racing-counts", racing_counts},
     {"dead-objects", dead_objects},
     {"dead-roots", dead_roots},

@@ -77,3 +77,10 @@ void deadline_and_wake_up(gc_mutator *m, gc_ref *r) {
     gc_unpark(sleeper.thread);
     join_players(m, &sleeper, 1);
 }
+
+void park_and_wake_up(gc_mutator *m, gc_ref *r) {
+    player sleeper = {park_until_permitted, .ns = GC_FOREVER};
+    start_player(m, GC_GLOBAL, &sleeper, r[0]);
+    gc_unpark(sleeper.thread);
+    join_players(m, &sleeper, 1);
+}

@@ -64,19 +64,20 @@ static gc_ref join_another(gc_mutator *m, UNUSED gc_ref arg, void *thread) {
 
 /* A signal that nobody takes stays pending, and the default action of this one ends the child. */
 static void signal_while_carriers_are_idle(UNUSED const void *nothing) {
+    enum { JOINS = 20 };
     world *w = open_world("heap=4M,threads=user");
     sem_t go;
     sem_init(&go, 0, 0);
     block(SIG_BLOCK, SIGUSR2);
     gc_thread *last = gc_spawn(w->m, GC_GLOBAL, block_and_hold_back, NULL, &go);
     block(SIG_UNBLOCK, SIGUSR2);
-    for (int i = 0; i < 20; i++) {
+    for (int i = 0; i < JOINS; i++) {
         spawn_and_join(w->m, GC_LOCAL, hand_back, NULL);
         if (any_carrier_takes_signals(w->heap->scheduler)) gc_fatal("the joiner is not alone");
     }
     gc_spawn(w->m, GC_LOCAL, join_another, NULL, last);
-    while (w->heap->scheduler->idle_count == 0 || w->heap->scheduler->cpus[0]->switches <= 20)
-        gc_yield(w->m);
+    while (w->heap->scheduler->cpus[0]->switches <= JOINS) gc_yield(w->m);
+    while (!w->heap->scheduler->idle_count) gc_yield(w->m);
     block(SIG_BLOCK, SIGUSR2);
     kill(getpid(), SIGUSR2);
     sigset_t pending;
