@@ -126,14 +126,27 @@ static void logged_ambiguous_roots(trial *t) {
 
 /* The simulator reads the listings of the other collectors. */
 static void listed_by_baseline(trial *t) {
+    enum { NODES = 1000 };
     if (GC_PRECISE) return;
     event_log log;
-    gc_collect(open_logged_heap(t, &log, "heap=4M"), GC_FULL);
+    period minor;
+    gc_mutator *m = open_logged_heap(t, &log, "heap=4M");
+    {
+        ROOTS(m, r, 1);
+        make_list(m, &r[0], NODES);
+        minor.start = now();
+        gc_collect(m, GC_MINOR);
+        minor.end = now();
+        gc_collect(m, GC_FULL);
+    }
     close_and_read(t, &log);
 
     log_listing listing = log_read_listing(), seen = {0};
     log_describe(&log, &seen);
     for (size_t i = 0; i < listing.count; i++) log_require_seen(&seen, listing.lines[i], "");
+    const log_record *collection = logged_in(&log, LOG_COLLECTION, minor);
+    LOG_REQUIRE(!listing.count || (collection && collection->b >= NODES * (size_t)NODE_BYTES),
+                "less survived a collection than was reachable");
     free(listing.lines);
     free(seen.lines);
     log_free(&log);

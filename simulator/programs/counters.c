@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-enum { BLOCK = 32 << 10 };
+enum { BLOCK = 32 << 10, WORKERS = 2 };
 
 static void run_logged(cost_program *run, const char *options, event_log *log) {
     char all[OPTIONS_SIZE], error[512];
     log_prepare(log);
-    snprintf(all, sizeof all, "workers=1,cpus=2,%s,%s", options, log->option);
+    snprintf(all, sizeof all, "workers=%d,cpus=2,%s,%s", WORKERS, options, log->option);
     gc_heap *heap = gc_heap_create(all, error, sizeof error);
     if (!heap) sim_end(SIM_REFUSED, "%s", error);
     gc_mutator *m = gc_attach(heap);
@@ -40,9 +40,21 @@ static void keep_one_in(gc_mutator *m, gc_ref table, size_t period) {
         if (i % period) gc_store(m, table, i, NULL);
 }
 
+static void fill_nursery(gc_mutator *m) {
+    for (uint64_t before = gc_get_stats(m).collections; gc_get_stats(m).collections == before;)
+        new_object(m, 0, ENTRY_BYTES - 8);
+}
+
 static void collect_minor(gc_mutator *m) { gc_collect(m, GC_MINOR); }
 static void collect_full(gc_mutator *m) { gc_collect(m, GC_FULL); }
 static void compact_in_vain(gc_mutator *m) { gc_alloc(m, 0, 0, COPYING_HEAP - BLOCK); }
+
+typedef struct {
+    uint64_t start, end, moved_bytes;
+} moving_call;
+
+static moving_call moving_calls[16];
+static size_t moving_call_count;
 
 /* An object may move in each collection that the call makes, but is seen to move only once. */
 static void expect_copies_counted(gc_mutator *m, const gc_ref *table, void (*call)(gc_mutator *m)) {
@@ -51,11 +63,13 @@ static void expect_copies_counted(gc_mutator *m, const gc_ref *table, void (*cal
     uint64_t before = work_counted_so_far(m).copied_bytes;
     for (size_t i = 0; i < ENTRIES; i++) was[i] = gc_load(m, *table, i);
     sim_note_progress();
+    uint64_t start = sim_read_clocks().now;
     call(m);
     for (size_t i = 0; i < ENTRIES; i++) moved += gc_load(m, *table, i) != was[i] ? ENTRY_BYTES : 0;
+    moving_calls[moving_call_count++] = (moving_call){start, sim_read_clocks().now, moved};
     uint64_t counted = work_counted_so_far(m).copied_bytes - before;
     collections = gc_get_stats(m).collections - collections;
-    uint64_t unseen = counted_size(ENTRIES, 0) + BLOCK; /* the table, and the rest of a block */
+    uint64_t unseen = counted_size(ENTRIES, 0) + WORKERS * (size_t)BLOCK; /* and unfilled blocks */
     LOG_REQUIRE(counted >= moved && counted <= collections * (moved + unseen),
                 "%" PRIu64 " collections moved %" PRIu64 " bytes, but added %" PRIu64
                 " to work-copied-bytes",
@@ -65,9 +79,14 @@ static void expect_copies_counted(gc_mutator *m, const gc_ref *table, void (*cal
 static void promote_evacuate_and_compact(gc_mutator *m, gc_ref *table) {
     *table = new_object(m, ENTRIES, 0);
     gc_collect(m, GC_FULL);
-    for (int round = 0; round < 3; round++) {
-        fill_table(m, table, round ? ENTRIES / 10 : ENTRIES / 100);
+    for (size_t entries = ENTRIES / 100; entries <= ENTRIES; entries *= 10) {
+        fill_table(m, table, entries);
         expect_copies_counted(m, table, collect_minor);
+    }
+    /* A collection that the program has not asked for may keep its survivors young. */
+    for (int round = 0; round < 3 && log_is_listed("collection minor"); round++) {
+        fill_table(m, table, ENTRIES / 100);
+        expect_copies_counted(m, table, fill_nursery);
     }
     fill_table(m, table, ENTRIES);
     expect_copies_counted(m, table, collect_full);
@@ -80,6 +99,16 @@ static void promote_evacuate_and_compact(gc_mutator *m, gc_ref *table) {
 static void check_copied_bytes(void) {
     event_log log;
     run_logged(promote_evacuate_and_compact, "heap=4M", &log);
+    for (const moving_call *call = moving_calls; call < moving_calls + moving_call_count; call++) {
+        uint64_t survived = 0;
+        EACH_RECORD(collection, &log, LOG_COLLECTION) {
+            if (collection->time >= call->start && collection->time <= call->end)
+                survived += collection->b;
+        }
+        LOG_REQUIRE(survived >= call->moved_bytes,
+                    "%" PRIu64 " bytes moved in collections that only %" PRIu64 " survived",
+                    call->moved_bytes, survived);
+    }
     log_free(&log);
 }
 
@@ -125,8 +154,13 @@ static void check_minor_collections(void) {
 
 enum { BLOCKS = 100, NURSERY = 64 << 10 }; /* so few that a series logs every value */
 
+/* A thread's own nursery may be given up when it is collected early, or when the thread sleeps. */
 static void make_garbage(gc_mutator *m, gc_ref *r) {
-    for (size_t i = 0; i < BLOCKS * (size_t)BLOCK / 256; i++) r[0] = new_object(m, 1, 240);
+    for (size_t i = 0; i < BLOCKS * (size_t)BLOCK / 256; i++) {
+        r[0] = new_object(m, 1, 240);
+        if (i == 50) gc_collect(m, GC_MINOR);
+        if (i == 1000) gc_sleep(m, MILLISECOND);
+    }
 }
 
 static void make_large_garbage(gc_mutator *m, gc_ref *r) {

@@ -32,6 +32,19 @@ static void expect_survivors_counted(const event_log *log, const actor *lead, ui
     }
 }
 
+/* A thread that is not stopped for a collection may have a nursery that it has yet to report. */
+static void expect_allocation_counted(const event_log *log, const actor *lead, uint64_t heap_size) {
+    const timed_call *call = lead->calls.all, *end = call + lead->calls.count;
+    uint64_t allocated = 0;
+    EACH_RECORD(collection, log, LOG_COLLECTION) {
+        for (; call + 1 < end && call->end.now < collection->time; call++) allocated += call->bytes;
+        uint64_t unreported = collection->thread == 1 ? 0 : heap_size / 8;
+        LOG_REQUIRE(collection->a + unreported >= allocated,
+                    "a collection came after %" PRIu64 " bytes were allocated, but says %" PRIu64,
+                    allocated, collection->a);
+    }
+}
+
 /* With `seen`, the collector has a listing, and is held to more than every collector must be. */
 static void check_scene(const scene *s, const char *options, log_listing *seen) {
     actor actors[MOST_ACTORS] = {0};
@@ -41,6 +54,7 @@ static void check_scene(const scene *s, const char *options, log_listing *seen) 
     LOG_REQUIRE(log_read(&log), "it is empty");
     log_require_well_formed(&log);
     expect_survivors_counted(&log, &actors[0], s->heap_size);
+    if (seen) expect_allocation_counted(&log, &actors[0], s->heap_size);
     for (uint32_t i = 0; i < MOST_ACTORS; i++) {
         expect_calls_in_pauses(&log, i + 1, &actors[i].calls, seen);
         if (seen) collecting_ns += expect_calls_in_phases(&log, i + 1, &actors[i].calls);
