@@ -225,6 +225,7 @@ static void logged_totals(trial *t) {
     LOG_REQUIRE(end && end->b == allocated && log_count(&log, LOG_END, NULL) == 1,
                 "gc_measurement_end did not end it, after %" PRIu64 " bytes", allocated);
     LOG_REQUIRE(log_sum(&log, LOG_TOTAL, "own") == 7, "a declared counter has the wrong total");
+    LOG_REQUIRE(log_next(&log, end, LOG_TOTAL, 0), "no totals follow the collector's `destroy`");
     require_counter(&log, "size-16", 3);
     require_counter(&log, "size-32", 1);
     require_counter(&log, "size-16384", 2);

@@ -85,6 +85,7 @@ uint64_t sim_work(void);
    while it is preempted, or queues for a mutex whose holder may be. Reading them is not a step. */
 typedef struct {
     uint64_t now, worked, waited;
+    uint64_t turns; /* how often the thread has taken over from another */
 } sim_clocks;
 sim_clocks sim_read_clocks(void);
 uint32_t sim_access_ns(void);

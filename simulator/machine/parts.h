@@ -40,7 +40,7 @@ typedef struct {
     bool detached;
     size_t holding;
     char *stack, *thread_locals;
-    uint64_t work, waiting_since, waited_ns;
+    uint64_t work, waiting_since, waited_ns, turns;
 } sim_thread;
 
 typedef struct {

@@ -46,7 +46,8 @@ uint64_t sim_time_worked_by(const sim_thread *thread) {
 }
 
 sim_clocks sim_read_clocks(void) {
-    return (sim_clocks){sim_now(), sim_time_worked_by(sim.current), sim.current->waited_ns};
+    return (sim_clocks){sim_now(), sim_time_worked_by(sim.current), sim.current->waited_ns,
+                        sim.current->turns};
 }
 
 uint32_t sim_access_ns(void) { return sim.settings.access_ns; }
@@ -104,6 +105,7 @@ static void switch_to(sim_thread *next) {
         memcpy(thread_locals, next->thread_locals, thread_local_bytes);
     }
     sim.current = next;
+    next->turns++;
     gc_context_switch(&self->context, &next->context);
     errno = error;
 }

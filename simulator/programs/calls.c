@@ -1,6 +1,7 @@
 #include "calls.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* In memory accesses. */
 enum {
@@ -46,7 +47,7 @@ void expect_calls_in_pauses(const event_log *log, uint32_t thread, const timed_c
                             bool is_strict) {
     const log_record *pause = log_next(log, NULL, LOG_PAUSE, thread);
     for (const timed_call *call = calls->all; call < calls->all + calls->count; call++) {
-        uint64_t paused = 0;
+        uint64_t paused = 0, waits = 0;
         for (; pause && pause->time < call->end.now;
              pause = log_next(log, pause, LOG_PAUSE, thread)) {
             if (log_end_of(pause) <= call->start.now) continue;
@@ -54,7 +55,10 @@ void expect_calls_in_pauses(const event_log *log, uint32_t thread, const timed_c
                         "the pause '%s' of thread %u takes in time when the program was running",
                         pause->name, thread);
             paused += pause->a;
+            waits += !strcmp(pause->name, "wait");
         }
+        LOG_REQUIRE(!is_strict || waits <= call->end.turns - call->start.turns,
+                    "a call of %s logged a wait in which no other thread ran", call->name);
         expect_paused(call, accesses_in(paused), is_strict);
     }
 }
@@ -88,10 +92,12 @@ uint64_t expect_calls_in_phases(const event_log *log, uint32_t thread, const tim
     return total * sim_access_ns();
 }
 
+/* A slice may be charged for all its length, although its thread was preempted. */
 void expect_time_in_phases(const event_log *log, uint64_t collecting_ns) {
     uint64_t logged = 0, of_process = log_first(log, LOG_END, NULL)->a;
     EACH_RECORD(phase, log, LOG_PHASE) logged += phase->b;
-    LOG_REQUIRE(accesses_in(logged) >= most_of(accesses_in(collecting_ns)) && logged <= of_process,
+    LOG_REQUIRE(accesses_in(logged) >= most_of(accesses_in(collecting_ns)) &&
+                    logged <= 2 * of_process,
                 "its phases have %" PRIu64 " ns of processor time, but collecting took %" PRIu64
                 ", and the process %" PRIu64,
                 logged, collecting_ns, of_process);

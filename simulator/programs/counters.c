@@ -26,13 +26,20 @@ static void run_logged(cost_program *run, const char *options, event_log *log) {
 
 /* ---- Copied bytes ---- */
 
-enum { ENTRIES = 4000, ENTRY_BYTES = 256, COPYING_HEAP = 4 << 20 };
+/* An entry is a list of two objects. */
+enum { ENTRIES = 4000, OBJECT_BYTES = 128, COPYING_HEAP = 4 << 20 };
 
-static void fill_table(gc_mutator *m, gc_ref *table, size_t entries) {
+static void fill_table(gc_mutator *m, gc_ref *r, size_t entries) {
     for (size_t i = 0; i < entries; i++) {
-        gc_ref entry = new_object(m, 0, ENTRY_BYTES - 8);
-        gc_store(m, *table, i, entry);
+        extend_list(m, &r[1], 2, 1, OBJECT_BYTES - 16);
+        gc_store(m, r[0], i, r[1]);
+        r[1] = NULL;
     }
+}
+
+static gc_ref object_in(gc_mutator *m, gc_ref table, size_t number) {
+    gc_ref entry = gc_load(m, table, number / 2);
+    return entry && number % 2 ? gc_load(m, entry, 0) : entry;
 }
 
 static void keep_one_in(gc_mutator *m, gc_ref table, size_t period) {
@@ -42,7 +49,7 @@ static void keep_one_in(gc_mutator *m, gc_ref table, size_t period) {
 
 static void fill_nursery(gc_mutator *m) {
     for (uint64_t before = gc_get_stats(m).collections; gc_get_stats(m).collections == before;)
-        new_object(m, 0, ENTRY_BYTES - 8);
+        new_object(m, 0, OBJECT_BYTES);
 }
 
 static void collect_minor(gc_mutator *m) { gc_collect(m, GC_MINOR); }
@@ -58,14 +65,15 @@ static size_t moving_call_count;
 
 /* An object may move in each collection that the call makes, but is seen to move only once. */
 static void expect_copies_counted(gc_mutator *m, const gc_ref *table, void (*call)(gc_mutator *m)) {
-    static gc_ref was[ENTRIES];
+    static gc_ref was[2 * ENTRIES];
     uint64_t collections = gc_get_stats(m).collections, moved = 0;
     uint64_t before = work_counted_so_far(m).copied_bytes;
-    for (size_t i = 0; i < ENTRIES; i++) was[i] = gc_load(m, *table, i);
+    for (size_t i = 0; i < 2 * (size_t)ENTRIES; i++) was[i] = object_in(m, *table, i);
     sim_note_progress();
     uint64_t start = sim_read_clocks().now;
     call(m);
-    for (size_t i = 0; i < ENTRIES; i++) moved += gc_load(m, *table, i) != was[i] ? ENTRY_BYTES : 0;
+    for (size_t i = 0; i < 2 * (size_t)ENTRIES; i++)
+        moved += object_in(m, *table, i) != was[i] ? OBJECT_BYTES : 0;
     moving_calls[moving_call_count++] = (moving_call){start, sim_read_clocks().now, moved};
     uint64_t counted = work_counted_so_far(m).copied_bytes - before;
     collections = gc_get_stats(m).collections - collections;
@@ -79,8 +87,9 @@ static void expect_copies_counted(gc_mutator *m, const gc_ref *table, void (*cal
 static void promote_evacuate_and_compact(gc_mutator *m, gc_ref *table) {
     *table = new_object(m, ENTRIES, 0);
     gc_collect(m, GC_FULL);
-    for (size_t entries = ENTRIES / 100; entries <= ENTRIES; entries *= 10) {
-        fill_table(m, table, entries);
+    /* The later rounds are large enough for the workers to share. */
+    for (int round = 0; round < 3; round++) {
+        fill_table(m, table, round ? ENTRIES / 3 : ENTRIES / 100);
         expect_copies_counted(m, table, collect_minor);
     }
     /* A collection that the program has not asked for may keep its survivors young. */
@@ -154,12 +163,12 @@ static void check_minor_collections(void) {
 
 enum { BLOCKS = 100, NURSERY = 64 << 10 }; /* so few that a series logs every value */
 
-/* A thread's own nursery may be given up when it is collected early, or when the thread sleeps. */
+/* A thread's own nursery may be given up in a collection that the program asks for. */
 static void make_garbage(gc_mutator *m, gc_ref *r) {
     for (size_t i = 0; i < BLOCKS * (size_t)BLOCK / 256; i++) {
         r[0] = new_object(m, 1, 240);
         if (i == 50) gc_collect(m, GC_MINOR);
-        if (i == 1000) gc_sleep(m, MILLISECOND);
+        if (i == 1000) gc_collect(m, GC_FULL);
     }
 }
 

@@ -30,12 +30,16 @@ static void keep_newest(actor *a) {
     a->r[LIST] = a->r[NEWEST];
 }
 
+static void note_lasting(actor *a, uint64_t bytes) {
+    CALL(a, gc_collect, GC_FULL);
+    a->lasting_bytes = bytes;
+    a->lasting_since = sim_read_clocks().now;
+}
+
 /* Small objects take long to trace. */
 static void make_lasting_list(actor *a, size_t length) {
     extend_list(a->m, &a->r[LIST], length, 1, 0);
-    CALL(a, gc_collect, GC_FULL);
-    a->lasting_bytes = length * counted_size(1, 0);
-    a->lasting_since = sim_read_clocks().now;
+    note_lasting(a, length * counted_size(1, 0));
 }
 
 /* Each entry lives long enough to grow old. Every other one lives on, which fragments the heap. */
@@ -92,8 +96,25 @@ static void interrupt_cycles(actor *a) {
 static void step_through_large_array(actor *a) {
     a->r[LIST] = allocate(a, 20 * KIB, 0);
     for (size_t i = 0; i < 20 * KIB; i++) gc_store(a->m, a->r[LIST], i, a->r[LIST]);
+    note_lasting(a, counted_size(20 * KIB, 0));
     do step_out_of_phase(a);
     while (!is_in(a, "idle") && a->calls.count < 10 * KIB);
+}
+
+/* This takes several turns, and the work can be shared, so that helpers do some of it. */
+static void collect_many_lists(actor *a) {
+    enum { LISTS = 400, LENGTH = 100 };
+    a->r[TABLE] = allocate(a, LISTS, 0);
+    for (size_t i = 0; i < LISTS; i++) {
+        a->r[LIST] = NULL;
+        for (size_t length = 0; length < LENGTH; length++) {
+            allocate(a, 1, 0);
+            keep_newest(a);
+        }
+        gc_store(a->m, a->r[TABLE], i, a->r[LIST]);
+    }
+    note_lasting(a, counted_size(1, 0) * LISTS * LENGTH);
+    CALL(a, gc_collect, GC_FULL);
 }
 
 /* ---- Collections that allocation brings about ---- */
@@ -139,11 +160,9 @@ static void fill_the_heap_in_turns(actor *a) {
 
 /* ---- Threads that are held up by another's collection ---- */
 
-static void collect_twice(actor *a) {
-    for (int i = 0; i < 2; i++) {
-        sched_yield();
-        CALL(a, gc_collect, GC_FULL);
-    }
+static void collect_after_the_others_start(actor *a) {
+    sched_yield();
+    CALL(a, gc_collect, GC_FULL);
 }
 
 static void be_slow_to_stop(actor *a) {
@@ -185,6 +204,7 @@ const scene scenes[] = {
     {2 * MIB, {ask_for_collections}},
     {2 * MIB, {interrupt_cycles}},
     {2 * MIB, {step_through_large_array}},
+    {4 * MIB, {collect_many_lists}},
     {MIB, {allocate_in_haste}},
     {2 * MIB, {allocate_at_leisure}},
     {3 * MIB, {outrun_the_collector}},
@@ -192,8 +212,8 @@ const scene scenes[] = {
     {MIB, {fill_the_heap}},
     {3 * MIB, {allocate_at_leisure, allocate_at_leisure, allocate_in_haste}},
     {MIB, {fill_the_heap_in_turns, fill_the_heap_in_turns}},
-    {2 * MIB, {collect_twice, be_slow_to_stop, keep_blocking}},
-    {2 * MIB, {collect_twice, read_weak_references_to_garbage}},
+    {2 * MIB, {collect_after_the_others_start, be_slow_to_stop, keep_blocking}},
+    {2 * MIB, {collect_after_the_others_start, read_weak_references_to_garbage}},
     {0},
 };
 
