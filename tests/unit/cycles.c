@@ -3,6 +3,8 @@
 
 static bool is_called(const char *name) { return !strcmp(gc_collector.name, name); }
 
+static bool is_idle(gc_mutator *m) { return in_phase(m, "idle"); }
+
 static void require_phases(void) {
     if (!gc_collector.phases) skip();
 }
@@ -22,7 +24,7 @@ static world *open_phased(const char *options) {
         name##_body(w->m, w->roots);                                                               \
     }                                                                                              \
     REGISTER(name, close_world)                                                                    \
-    static void name##_body(gc_mutator *m, gc_ref *roots)
+    static void name##_body(gc_mutator *m, UNUSED gc_ref *roots)
 
 /* ---- Steps ---- */
 
@@ -142,6 +144,48 @@ PHASED_TEST(the_marker_gives_up_none_of_a_large_array_to_a_list_of_two, "heap=2M
     assert_int_equal(live_objects(m), 1 + 2 * 2100);
 }
 
+static void note_child(gc_mutator *m, gc_ref obj, void *number) {
+    *(uint64_t *)number = unbox(gc_load(m, obj, 0));
+}
+
+PHASED_TEST(a_cycle_in_steps_settles_ephemerons_and_finalizers, "heap=4M,verify=on") {
+    enum { KEY, LIVING, DYING, DOOMED };
+    static uint64_t finalized;
+    roots[KEY] = new_box(m, 1);
+    make_boxes(m, &roots[DOOMED], 3);
+    roots[LIVING] = gc_ephemeron_new(m, 0, roots[KEY], roots[DOOMED]);
+    roots[DOOMED] = new_box(m, 0);
+    gc_ref child = new_box(m, 42);
+    gc_store(m, roots[DOOMED], 0, child);
+    gc_finalize(m, roots[DOOMED], note_child, &finalized, false);
+    roots[DYING] = gc_ephemeron_new(m, 0, roots[DOOMED], NULL);
+    gc_collect(m, GC_FULL);
+
+    roots[DOOMED] = NULL;
+    step_through_cycle(m);
+    gc_await_finalizers(m);
+    assert_int_equal(finalized, 42);
+    assert_null(gc_ephemeron_key(m, roots[DYING]));
+    assert_int_equal(unbox(gc_load(m, gc_ephemeron_value(m, roots[LIVING]), 2)), 2);
+}
+
+PHASED_TEST(what_only_a_new_object_names_survives_a_cycle, "heap=4M,verify=on") {
+    for (size_t size = CELL; size <= GC_BLOCK; size *= GC_BLOCK / CELL) {
+        roots[0] = NULL;
+        prepend(m, &roots[0], CELL, CELL);
+        gc_collect(m, GC_FULL);
+        prepend(m, &roots[0], size, size);
+        step_through_cycle(m);
+        assert_int_equal(traced_bytes(m), CELL + size);
+
+        /* A full collection must not take one that was born black for one that it has scanned. */
+        step_to(m, "mark");
+        prepend(m, &roots[0], size, size);
+        new_sized(m, 0, size);
+        assert_int_equal(live_objects(m), 3);
+    }
+}
+
 PHASED_TEST(a_heap_shrinks_as_soon_as_a_cycle_has_freed_its_data, "initial-heap=1M,heap=256M") {
     make_ring(m, &roots[0], 6 * GC_MIB, 4 * GC_KIB);
     gc_collect(m, GC_FULL);
@@ -149,6 +193,22 @@ PHASED_TEST(a_heap_shrinks_as_soon_as_a_cycle_has_freed_its_data, "initial-heap=
     roots[0] = NULL;
     step_through_cycle(m);
     assert_true(heap_size(m) < 2 * GC_MIB);
+}
+
+/* Memory that holds no live data, as if fragmented, leaves the policy no reason to grow it. */
+PHASED_TEST(a_heap_grows_if_it_fills_up_again_at_once, "initial-heap=2M,heap=64M") {
+    if (!gc_collector.stall) skip();
+    gc_budget *budget = &gc_heap_of(m)->budget;
+    gc_overdraw(budget, 3 * GC_MIB / 2);
+    gc_collect(m, GC_FULL);
+    assert_int_equal(heap_size(m), 2 * GC_MIB);
+    gc_step(m);
+    step_through_cycle(m);
+    size_t size = heap_size(m);
+    scripted_request script = stall_until(m, is_called("onthefly") ? 3 : 2, is_idle);
+    assert_int_equal(collections(m), script.cycles[0] + 1);
+    assert_true(heap_size(m) > size);
+    gc_refund(budget, 3 * GC_MIB / 2);
 }
 
 /* ---- What starts a cycle in a heap that is far from full ---- */

@@ -189,7 +189,7 @@ static inline world *open_world_with_log(void **state, const char *options) {
     REGISTER(name, free_log)                                                                       \
     static void name##_body(UNUSED gc_mutator *m, UNUSED gc_ref *roots)
 
-/* The pauses so far that had this cause. */
+/* The pauses so far that had this cause; with NULL, all of them. */
 static inline size_t pauses(gc_mutator *m, const char *cause) {
     gc_event_log *events = gc_heap_of(m)->events;
     pthread_mutex_lock(&events->lock);

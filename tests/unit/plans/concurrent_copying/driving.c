@@ -71,6 +71,9 @@ LOGGED_TEST(a_stall_ends_as_soon_as_there_is_room, "initial-heap=2M,heap=4M") {
     assert_true(heap_size(m) > 2 * GC_MIB);
     assert_false(is_rationed(m));
     assert_int_equal(pauses(m, "stall"), 3);
+    gc_collect(m, GC_MINOR);
+    assert_int_equal(pauses(m, "full"), 1);
+    assert_int_equal(pauses(m, NULL), 4);
 }
 
 HEAP_TEST(a_stall_first_takes_the_cycle_under_way_further, "heap=4M") {
@@ -110,7 +113,7 @@ HEAP_TEST(a_request_that_can_never_fit_compacts_nothing, "heap=4M") {
     assert_in_range(collections(m), 2, 3);
 }
 
-HEAP_TEST(no_thread_takes_the_room_that_is_made_for_another, "heap=4M") {
+LOGGED_TEST(no_thread_takes_the_room_that_is_made_for_another, "heap=4M") {
     static atomic_bool has_allocated;
     concurrent_copying *c = collector_of(m);
     pthread_mutex_lock(&c->stall_lock);
@@ -124,6 +127,7 @@ HEAP_TEST(no_thread_takes_the_room_that_is_made_for_another, "heap=4M") {
     pthread_mutex_unlock(&c->stall_lock);
     gc_join(m, other);
     assert_false(was_early);
+    assert_int_equal(pauses(m, "stall"), 1);
 }
 
 /* ---- Set-up ---- */

@@ -135,8 +135,10 @@ HEAP_TEST(the_runway_is_more_than_the_last_marking_used, ALWAYS_CONCURRENT "heap
 HEAP_TEST(marking_is_expected_to_find_the_survivors_and_the_growth, ALWAYS_CONCURRENT "heap=16M") {
     prepend(m, &roots[0], GC_MIB, GC_KIB);
     gc_collect(m, GC_FULL);
+    assert_int_equal(plan_of(m)->pacer.done, GC_MIB);
     for (size_t live = GC_MIB; live <= 3 * GC_MIB; live += GC_MIB) {
         gc_step(m);
+        assert_true(plan_of(m)->background.resting);
         assert_in_range(plan_of(m)->pacer.expected, live, live / 4 * 5 + 768 * GC_KIB);
         step_through_cycle(m);
         prepend(m, &roots[0], GC_MIB, GC_KIB);

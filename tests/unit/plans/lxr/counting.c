@@ -87,7 +87,7 @@ HEAP_TEST(counting_frees_old_lists_and_their_memory_but_no_ring, "heap=32M,verif
     for (int round = 0; round < 2; round++) {
         prepend(m, &roots[0], 64 * GC_KIB, 512);
         prepend(m, &roots[0], 3 * (size_t)LARGE, LARGE);
-        new_sized(m, 0, LARGE);
+        for (int dead = 0; dead < 2; dead++) new_sized(m, 0, LARGE);
         gc_collect(m, round ? GC_FULL : GC_MINOR);
         assert_int_equal(plan->old_bytes, bytes);
         roots[0] = NULL;
@@ -208,6 +208,17 @@ HEAP_TEST(a_pinned_survivor_stays_and_the_others_are_packed, "heap=32M") {
     gc_collect(m, GC_MINOR);
     for (gc_ref cell = roots[1], next; (next = gc_load(m, cell, 0)); cell = next)
         assert_ptr_equal(next, (char *)cell + CELL);
+}
+
+LOGGED_TEST(the_bytes_that_a_pause_copies_are_counted_exactly, "heap=32M") {
+    for (size_t i = 0; i < 20; i++) {
+        prepend(m, &roots[0], 3 * GC_KIB, 3 * GC_KIB);
+        prepend(m, &roots[0], CELL, CELL);
+        make_garbage(m, 8 * GC_KIB);
+    }
+    gc_collect(m, GC_MINOR);
+    gc_collect(m, GC_MINOR);
+    assert_int_equal(gc_heap_of(m)->events->work[GC_WORK_COPIED_BYTES], 20 * (3 * GC_KIB + CELL));
 }
 
 HEAP_TEST(the_work_list_grows_with_the_heap, "initial-heap=1M,heap=64M,workers=1") {

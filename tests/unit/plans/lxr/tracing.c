@@ -120,6 +120,12 @@ HEAP_TEST(a_sweep_is_left_to_the_thread_until_a_second_pause_finds_it_undone, "h
     assert_true(in_phase(m, "idle"));
 }
 
+HEAP_TEST(a_step_sweeps_one_block, "heap=8M") {
+    prepend(m, &roots[0], 10 * GC_BLOCK, GC_KIB);
+    step_to(m, "sweep");
+    assert_in_range(step_to(m, "idle"), 10, 15);
+}
+
 HEAP_TEST(a_trace_counts_what_is_promoted_meanwhile_and_not_what_counting_frees, "heap=8M") {
     prepend(m, &roots[0], 10 * CELL, CELL);
     prepend(m, &roots[1], 20 * CELL, CELL);
@@ -273,6 +279,38 @@ HEAP_TEST(a_backup_trace_forgets_the_trace_that_it_interrupts, "heap=8M,verify=o
         assert_false(gc_is_traced(&plan->space, roots[i]));
         assert_false(*gc_block_flags(&plan->space, roots[i]) & GC_BLOCK_CHOSEN);
     }
+}
+
+HEAP_TEST(it_also_forgets_a_sweep_that_was_pending, "heap=8M,verify=on") {
+    lxr *plan = plan_of(m);
+    rest(m);
+    gc_ref neighbour = roots[1] = gc_alloc_pinned(m, 0, 0, 8);
+    make_boxes(m, &roots[0], 3000);
+    gc_collect(m, GC_MINOR);
+    roots[0] = NULL;
+    paced_pause(m);
+    gc_lxr_decrement(plan, SIZE_MAX);
+    assert_true(plan->space.unswept && plan->space.dead_large);
+    gc_collect(m, GC_FULL);
+    assert_false(plan->space.unswept || plan->space.dead_large);
+    for (size_t block = 0; block < plan->space.block_end; block++)
+        assert_int_equal(plan->space.flags[block], 0);
+    assert_int_equal(count_of(m, neighbour), 1);
+}
+
+/* The viewer asks from inside the pause, so the test puts the plan in that state. */
+HEAP_TEST(a_backup_trace_has_colours_too, "heap=8M,workers=1") {
+    lxr *plan = plan_of(m);
+    prepend(m, &roots[0], 2 * CELL, CELL);
+    gc_collect(m, GC_FULL);
+    gc_ref listed = gc_load(m, roots[0], 0), unmarked = new_box(m, 0);
+    gc_worklist_push(&plan->space.markers.all->grey, listed);
+    plan->phase = BACKUP_TRACE;
+    assert_int_equal(gc_colour_of(m, roots[0]), GC_BLACK);
+    assert_int_equal(gc_colour_of(m, listed), GC_GREY);
+    assert_int_equal(gc_colour_of(m, unmarked), GC_WHITE);
+    plan->phase = IDLE;
+    gc_worklist_pop(&plan->space.markers.all->grey);
 }
 
 HEAP_TEST(the_room_after_a_backup_trace_is_that_of_the_resized_heap, "initial-heap=1M,heap=64M") {

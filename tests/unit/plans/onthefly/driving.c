@@ -77,6 +77,21 @@ HEAP_TEST(after_a_step_no_cycle_starts_until_the_heap_is_full, "heap=2M,nursery=
     assert_int_equal(collections(m), 1);
 }
 
+static bool sleeps_for_a_while(gc_mutator *m, pthread_t thread) {
+    clockid_t clock;
+    struct timespec before, after;
+    pthread_getcpuclockid(thread, &clock);
+    clock_gettime(clock, &before);
+    gc_sleep(m, SECOND / 50);
+    clock_gettime(clock, &after);
+    return !memcmp(&before, &after, sizeof after);
+}
+
+HEAP_TEST(the_collector_thread_sleeps_between_cycles, "heap=2M") {
+    for (int tries = 0; !sleeps_for_a_while(m, collector_of(m)->driver.thread); tries++)
+        assert_true(tries < 50);
+}
+
 /* ---- Planning the next ---- */
 
 static size_t runway_after(onthefly *c, size_t consumed) {
@@ -155,6 +170,7 @@ HELD_TEST(using_a_share_of_the_room_earns_that_share_of_the_cycle_in_naps, "heap
         assert_int_equal(pauses(m, "pace"), turn);
     }
     assert_true(c->pacer.has_slowed);
+    assert_false(__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_BLOCKED);
 
     /* The debt is paid between small pieces of the buffer. */
     make_garbage(m, 16 * GC_KIB);

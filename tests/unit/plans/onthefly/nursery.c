@@ -93,6 +93,15 @@ HEAP_TEST(small_frames_leave_the_heap_as_it_is, "initial-heap=1M,heap=64M") {
     assert_int_equal(heap_size(m), GC_MIB);
 }
 
+HEAP_TEST(stress_empties_the_nursery, "heap=16M,stress=2") {
+    gc_alloc_pinned(m, 0, 0, 8);
+    gc_alloc_pinned(m, 0, 0, 8);
+    roots[0] = new_box(m, 0);
+    assert_true(is_in_nursery(m, roots[0]));
+    new_box(m, 0);
+    assert_false(is_in_nursery(m, roots[0]));
+}
+
 /* ---- Doing without it ---- */
 
 /* Allocates survivors for as long as they are born young, or old. Returns their size. */
