@@ -70,6 +70,7 @@ LOGGED_TEST(a_small_old_space_is_traced_before_it_starves_the_nursery, "heap=4M,
 
 static void expect_concurrent_cycles(gc_mutator *m, gc_ref *roots, size_t size) {
     rest(m);
+    plan_of(m)->nursery.policy.smallest = 512 * GC_KIB; /* whatever the machine's cache */
     roots[0] = gc_alloc(m, 0, 64, 0);
     prepend(m, &roots[2], GC_MIB, CELL);
     steady_run run = run_steadily(m, roots, 24 * GC_MIB, size);
