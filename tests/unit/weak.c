@@ -198,3 +198,44 @@ HEAP_TEST(finalizers_that_have_run_leave_no_charge_and_their_daemon_no_buffer, S
     while (!(__atomic_load_n(&daemon->signals, __ATOMIC_ACQUIRE) & GC_SIGNAL_BLOCKED)) gc_yield(m);
     assert_int_equal(gc_buffer_room(daemon), 0);
 }
+
+typedef struct {
+    atomic_uint begun, may_end;
+} gate;
+
+static void hold_object_at_gate(gc_mutator *m, gc_ref obj, void *data) {
+    gate *g = data;
+    gc_frame frame;
+    gc_frame_push(m, &frame, &obj, 1);
+    for (unsigned turn = ++g->begun; g->may_end < turn;) gc_yield(m);
+    gc_frame_pop(m, &frame);
+}
+
+static bool is_in_cycle(gc_mutator *m) { return strcmp(gc_phase(m), "idle") != 0; }
+
+/* The object goes from the queue, which a marker may not have read yet, to the daemon's frames,
+   which it may have read already. */
+HEAP_TEST(an_object_survives_a_cycle_whatever_step_its_finalizer_begins_after, SMALL_HEAP) {
+    enum { MOST_STEPS = 12 };
+    require_precise();
+    if (!gc_collector.step) skip();
+    static gate g;
+    for (unsigned steps = 1; steps <= MOST_STEPS; steps++) {
+        g.begun = g.may_end = 0;
+        gc_finalize(m, new_box(m, 1), hold_object_at_gate, &g, false);
+        gc_collect(m, GC_FULL);
+        while (g.begun < 1) gc_yield(m);
+        gc_finalize(m, roots[0] = new_box(m, 2), hold_object_at_gate, &g, false);
+        size_t watch = gc_watch(m, roots[0]);
+        roots[0] = NULL;
+        gc_collect(m, GC_FULL);
+
+        for (unsigned i = 0; i < steps; i++) gc_step(m);
+        for (g.may_end = 1; g.begun < 2;) gc_yield(m);
+        while (is_in_cycle(m)) gc_step(m);
+        bool has_survived = gc_watched(m, watch);
+        g.may_end = 2;
+        gc_await_finalizers(m);
+        assert_true(has_survived);
+    }
+}
