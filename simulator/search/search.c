@@ -39,6 +39,7 @@ const outcome *search_at_random(schedule *s, uint64_t seed, uint64_t count) {
    A schedule is its list of unusual switches, so each is reached once: from the schedule that lacks
    its last switch. */
 
+#define NO_LAST_RUN UINT64_MAX
 static uint64_t last_run;
 static size_t most_switches;
 static bool has_left_out_schedules; /* for having more switches than that */
@@ -64,6 +65,7 @@ static const outcome *explore(schedule *s, unsigned preemptions) {
     const outcome *o = run_apart(s, (strategy){.kind = FOLLOW_AND_LOOK});
     if (failure_of(s, o)) return o;
     size_t count = o->branch_count;
+    if (count > MOST_BRANCHES && last_run != NO_LAST_RUN) count = MOST_BRANCHES;
     if (count > MOST_BRANCHES || s->switch_count == MOST_SWITCHES)
         refuse("the program has over %d steps with a choice, too many to try them all",
                MOST_BRANCHES);
@@ -102,7 +104,7 @@ static const outcome *explore_shallow_first(schedule *s, const void *bound) {
 
 const outcome *search_exhaustively(schedule *s, unsigned bound, uint64_t most_runs) {
     search_function *search = most_runs ? explore_shallow_first : explore_up_to;
-    last_run = most_runs ? runs_made + most_runs : UINT64_MAX;
+    last_run = most_runs ? runs_made + most_runs : NO_LAST_RUN;
     most_switches = MOST_SWITCHES;
     s->switch_count = 0;
     return passes_in_one_process(search, s, &bound) ? NULL : search(s, &bound);

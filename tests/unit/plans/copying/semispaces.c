@@ -1,16 +1,16 @@
 /* The order of Cheney's copies, and the cost of their reserve. */
 #include "tests/unit/plans/kit.h"
 
-static gc_ref make_tree(gc_mutator *m, uint64_t number, uint64_t nodes) {
+static gc_ref numbered_tree(gc_mutator *m, uint64_t number, uint64_t nodes) {
     if (number > nodes) return NULL;
     gc_ref node = new_box(m, number); /* the heap is too roomy to be collected meanwhile */
-    for (size_t i = 0; i < 2; i++) gc_init(m, node, i, make_tree(m, 2 * number + i, nodes));
+    for (size_t i = 0; i < 2; i++) gc_init(m, node, i, numbered_tree(m, 2 * number + i, nodes));
     return node;
 }
 
 HEAP_TEST(copies_lie_in_breadth_first_order, SMALL_HEAP) {
     enum { NODES = 255 };
-    roots[0] = make_tree(m, 1, NODES);
+    roots[0] = numbered_tree(m, 1, NODES);
     gc_collect(m, GC_FULL);
     for (size_t i = 0; i < NODES; i++)
         assert_int_equal(unbox((gc_ref)((char *)roots[0] + i * gc_counted_size(roots[0]))), i + 1);
