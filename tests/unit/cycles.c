@@ -250,6 +250,19 @@ PHASED_TEST(stress_runs_whole_cycles_and_not_only_minor_collections, "heap=64M,s
     }
 }
 
+/* A collector that never stops the world cannot ask the other threads for their counts. */
+PHASED_TEST(a_running_thread_reports_its_allocation_as_it_takes_memory, "heap=16M") {
+    if (gc_stops_world()) skip();
+    const gc_history *history = &gc_heap_of(m)->history;
+    for (size_t i = 1; i <= 4; i++) {
+        new_sized(m, 0, GC_BLOCK);
+        assert_true(history->reported_bytes >= (i - 1) * GC_BLOCK);
+    }
+    new_sized(m, 0, CELL);
+    gc_collect(m, GC_MINOR);
+    assert_int_equal(history->reported_bytes, gc_thread_allocated_bytes(m));
+}
+
 /* ---- A barrier that is missing ---- */
 
 typedef struct {

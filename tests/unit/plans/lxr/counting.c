@@ -103,6 +103,13 @@ HEAP_TEST(counting_frees_old_lists_and_their_memory_but_no_ring, "heap=32M,verif
     assert_int_equal(plan->old_bytes, 2 * CELL);
 }
 
+HEAP_TEST(survivors_that_overflow_the_work_list_are_counted, "heap=2M,verify=on,worklist=4") {
+    make_mixed_tree(m, roots);
+    gc_collect(m, GC_MINOR);
+    for (size_t i = 0; i < gc_ref_count(roots[0]); i++)
+        assert_true(count_of(m, last_of(m, gc_load(m, roots[0], i))) > 0);
+}
+
 HEAP_TEST(a_large_array_is_promoted_once_however_many_pieces_it_has, "heap=8M") {
     roots[0] = gc_alloc(m, 0, 3000, 0);
     gc_collect(m, GC_MINOR);
@@ -210,7 +217,7 @@ HEAP_TEST(a_pinned_survivor_stays_and_the_others_are_packed, "heap=32M") {
         assert_ptr_equal(next, (char *)cell + CELL);
 }
 
-LOGGED_TEST(the_bytes_that_a_pause_copies_are_counted_exactly, "heap=32M") {
+LOGGED_TEST(what_pauses_copy_and_take_from_the_log_is_counted_exactly, "heap=32M") {
     for (size_t i = 0; i < 20; i++) {
         prepend(m, &roots[0], 3 * GC_KIB, 3 * GC_KIB);
         prepend(m, &roots[0], CELL, CELL);
@@ -219,6 +226,12 @@ LOGGED_TEST(the_bytes_that_a_pause_copies_are_counted_exactly, "heap=32M") {
     gc_collect(m, GC_MINOR);
     gc_collect(m, GC_MINOR);
     assert_int_equal(gc_heap_of(m)->events->work[GC_WORK_COPIED_BYTES], 20 * (3 * GC_KIB + CELL));
+
+    gc_store(m, roots[0], 0, NULL);
+    gc_collect(m, GC_MINOR);
+    assert_int_equal(gc_heap_of(m)->events->work[GC_WORK_REMEMBERED_SLOTS], 1);
+    assert_int_equal(pauses(m, "minor"), 3);
+    assert_int_equal(nth_event(log_of_test, COLLECTION, "minor", 0).b, 20 * (3 * GC_KIB + CELL));
 }
 
 HEAP_TEST(the_work_list_grows_with_the_heap, "initial-heap=1M,heap=64M,workers=1") {

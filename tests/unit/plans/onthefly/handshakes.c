@@ -46,6 +46,13 @@ HEAP_TEST(the_barrier_is_on_from_the_first_handshake_to_the_sweep, "heap=4M") {
     } while (!in_phase(m, "idle"));
 }
 
+HEAP_TEST(a_step_sweeps_one_block_or_large_object, "heap=4M,nursery=0") {
+    prepend(m, &roots[0], 10 * GC_BLOCK, GC_KIB);
+    prepend(m, &roots[0], 5 * GC_BLOCK, GC_BLOCK);
+    step_to(m, "sweep");
+    assert_int_equal(step_to(m, "idle"), 10 + 5 + 1);
+}
+
 /* ---- A thread that acts just before each of its answers ---- */
 
 enum { EPHEMERONS = 8 };
