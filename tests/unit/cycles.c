@@ -1,5 +1,6 @@
 /* What every collector promises whose cycles have phases that run between the program's steps. */
 #include "plans/kit.h"
+#include "tests/unit/parts/leaks.h"
 
 static bool is_called(const char *name) { return !strcmp(gc_collector.name, name); }
 
@@ -95,6 +96,20 @@ PHASED_TEST(a_step_scans_only_a_piece_of_a_large_array, "heap=4M") {
     roots[0] = gc_alloc(m, 0, (size_t)PIECES * GC_SLOTS_PER_PIECE, 0);
     gc_collect(m, GC_FULL);
     assert_in_range(step_to(m, "sweep"), PIECES, PIECES + 10);
+}
+
+static void destroy_in_phase(void *phase) {
+    world *w = open_phased("heap=1M,workers=1");
+    w->roots[0] = new_box(w->m, 0);
+    w->roots[1] = gc_ephemeron_new(w->m, 0, w->roots[0], NULL);
+    step_to(w->m, phase);
+    gc_step(w->m);
+    close_world(&(void *){w});
+}
+
+TEST(a_heap_that_is_destroyed_while_marking_leaks_nothing) {
+    require_phases();
+    expect_no_leak(destroy_in_phase, "mark", 0);
 }
 
 /* ---- What a cycle finds ---- */

@@ -160,6 +160,7 @@ static inline scripted_request stall_until(gc_mutator *m, size_t lucky_attempt,
                                            bool (*observe)(gc_mutator *m)) {
     scripted_request script = {{.size = CELL}, .lucky_attempt = lucky_attempt, .observe = observe};
     void *result = gc_collector.stall(m, &script.request, attempt_by_script);
+    assert_false(__atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_BLOCKED);
     assert_ptr_equal(result, lucky_attempt ? &script : NULL);
     return script;
 }

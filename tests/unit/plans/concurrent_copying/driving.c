@@ -36,6 +36,19 @@ LOGGED_TEST(the_first_cycle_starts_at_half_the_heap_and_is_at_first_left_alone, 
     assert_true(pauses(m, "mark") > 0 && in_phase(m, "mark"));
 }
 
+HEAP_TEST(steps_come_closer_together_as_the_room_goes, "heap=8M") {
+    const gc_pacer *pacer = &collector_of(m)->pacer;
+    gc_budget *budget = &gc_heap_of(m)->budget;
+    prepend(m, &roots[0], GC_MIB, GC_KIB);
+    for (int steps = 0; steps < 3; steps++) gc_step(m);
+    assert_int_equal(pacer->done, 2);
+    size_t spacing = pacer->slice_at;
+    gc_overdraw(budget, 4 * GC_MIB);
+    gc_step(m);
+    gc_refund(budget, 4 * GC_MIB);
+    assert_in_range(pacer->slice_at, spacing / 3, spacing / 2);
+}
+
 static size_t start_room_after_using(gc_mutator *m, size_t bytes) {
     gc_budget *budget = &gc_heap_of(m)->budget;
     gc_step(m);
@@ -74,6 +87,11 @@ LOGGED_TEST(a_stall_ends_as_soon_as_there_is_room, "initial-heap=2M,heap=4M") {
     gc_collect(m, GC_MINOR);
     assert_int_equal(pauses(m, "full"), 1);
     assert_int_equal(pauses(m, NULL), 4);
+}
+
+HEAP_TEST(the_heap_does_not_shrink_while_a_request_is_trying_to_fit, "initial-heap=2M,heap=4M") {
+    stall_until(m, 0, is_rationed);
+    assert_int_equal(heap_size(m), 4 * GC_MIB);
 }
 
 HEAP_TEST(a_stall_first_takes_the_cycle_under_way_further, "heap=4M") {

@@ -206,6 +206,27 @@ HEAP_TEST(a_reader_in_the_weak_phase_has_a_doubtful_key_judged, "heap=4M,verify=
     }
 }
 
+static void note_number(UNUSED gc_mutator *m, gc_ref obj, void *number) {
+    *(uint64_t *)number = unbox(obj);
+}
+
+HEAP_TEST(a_finalizer_from_just_before_the_flip_follows_its_object, "heap=4M,evacuate=all") {
+    roots[0] = new_box(m, 0);
+    step_to(m, "sweep");
+    while (gc_background_has_work(&collector_of(m)->work)) gc_step(m);
+    static uint64_t finalized;
+    gc_finalize(m, roots[0], note_number, &finalized, false);
+    step_through_cycle(m);
+    *(uint64_t *)gc_bytes(roots[0]) = 42;
+    gc_collect(m, GC_FULL);
+    gc_await_finalizers(m);
+    assert_int_equal(finalized, 0);
+    roots[0] = NULL;
+    gc_collect(m, GC_FULL);
+    gc_await_finalizers(m);
+    assert_int_equal(finalized, 42);
+}
+
 /* ---- verify=on ---- */
 
 static void damage_in(const void *phase) {

@@ -46,6 +46,17 @@ HEAP_TEST(the_barrier_logs_only_old_objects_and_only_in_marking, ALWAYS_CONCURRE
     assert_int_equal(log->count + plan_of(m)->overwritten.bytes, 0);
 }
 
+HEAP_TEST(a_full_collection_leaves_nothing_of_a_cycle, ALWAYS_CONCURRENT "heap=8M,verify=on") {
+    const gc_region_space *region = &plan_of(m)->region;
+    for (int is_sweeping = 0; is_sweeping < 2; is_sweeping++) {
+        prepend(m, &roots[0], 64 * GC_KIB, GC_KIB);
+        step_to(m, is_sweeping ? "sweep" : "mark");
+        gc_collect(m, GC_FULL);
+        assert_true(in_phase(m, "idle"));
+        assert_false(region->is_marking || region->unswept || has_work(m));
+    }
+}
+
 HEAP_TEST(a_cycle_in_steps_has_two_pauses, ALWAYS_CONCURRENT "heap=8M") {
     make_mixed_tree(m, roots);
     gc_collect(m, GC_FULL);

@@ -140,6 +140,22 @@ LOGGED_TEST(a_slice_takes_what_its_own_thread_has_greyed, "heap=4M") {
     assert_int_equal(state_of(m)->live.objects, 100);
 }
 
+HEAP_TEST(the_search_for_dropped_objects_goes_in_slices_too, "heap=4M,worklist=2") {
+    make_garbage(m, GC_MIB);
+    make_boxes(m, &roots[0], 8);
+    assert_true(step_to(m, "sweep") > GC_MIB / GC_PAGE);
+}
+
+HEAP_TEST(a_cycle_starts_from_the_stacks_as_they_are_then, "heap=4M,roots=conservative") {
+    for (int cycle = 0; cycle < 2; cycle++) {
+        gc_ref volatile on_stack = new_box(m, 42);
+        gc_step(m);
+        assert_int_equal(gc_colour_of(m, on_stack), GC_GREY);
+        assert_false(gc_heap_of(m)->roots->ambiguous.are_found);
+        step_through_cycle(m);
+    }
+}
+
 HEAP_TEST(the_work_list_grows_with_the_heap, "initial-heap=1M,heap=64M") {
     size_t capacity = state_of(m)->grey.capacity;
     gc_budget_grow_to(&gc_heap_of(m)->budget, 16 * GC_MIB);

@@ -114,6 +114,7 @@ HEAP_TEST(a_large_array_is_promoted_once_however_many_pieces_it_has, "heap=8M") 
     roots[0] = gc_alloc(m, 0, 3000, 0);
     gc_collect(m, GC_MINOR);
     assert_int_equal(plan_of(m)->promoted_bytes, 8 * 3001);
+    assert_true(gc_large_of(roots[0])->flags); /* so that later pauses look no further */
 }
 
 HEAP_TEST(the_lines_of_dead_objects_are_free_but_not_those_that_others_reach, "heap=8M,verify=on") {

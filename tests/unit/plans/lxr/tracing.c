@@ -14,6 +14,7 @@ HEAP_TEST(young_garbage_is_freed_every_half_megabyte_with_no_trace, "heap=32M") 
     for (int pause = 0; pause < 3; pause++)
         assert_in_range(garbage_until_pause(m), 512 * GC_KIB - GC_BLOCK, 512 * GC_KIB + GC_BLOCK);
     assert_true(charged(m) < 2 * GC_MIB && in_phase(m, "idle"));
+    make_garbage(m, 256 * GC_KIB);
     gc_collect(m, GC_FULL);
     assert_in_range(garbage_until_pause(m), 512 * GC_KIB - GC_BLOCK, 512 * GC_KIB + GC_BLOCK);
 }
@@ -85,6 +86,16 @@ HEAP_TEST(a_trace_also_starts_when_half_of_the_room_has_gone, "heap=4M,wastage=1
     }
 }
 
+HEAP_TEST(the_full_room_is_the_most_since_the_last_trace, "heap=8M") {
+    const lxr_triggers *triggers = &plan_of(m)->triggers;
+    void *fixed = gc_fixed_alloc(m, 4 * GC_MIB);
+    gc_collect(m, GC_FULL);
+    assert_in_range(triggers->full_room, 3 * GC_MIB, 4 * GC_MIB);
+    gc_fixed_free(m, fixed);
+    gc_collect(m, GC_MINOR);
+    assert_true(triggers->full_room > 7 * GC_MIB);
+}
+
 HEAP_TEST(a_pause_that_the_program_asks_for_starts_no_trace, "heap=4M,wastage=0") {
     rest(m);
     gc_collect(m, GC_MINOR);
@@ -118,6 +129,20 @@ HEAP_TEST(a_sweep_is_left_to_the_thread_until_a_second_pause_finds_it_undone, "h
     assert_true(in_phase(m, "sweep"));
     paced_pause(m);
     assert_true(in_phase(m, "idle"));
+}
+
+HEAP_TEST(a_decrement_shades_an_object_that_has_moved_behind_the_marker, "heap=8M,verify=on") {
+    prepend(m, &roots[0], 100 * CELL, CELL);
+    roots[1] = new_box(m, 0);
+    gc_collect(m, GC_FULL);
+    while (gc_colour_of(m, roots[1]) != GC_BLACK) gc_step(m);
+    gc_ref holder = gc_load(m, roots[0], 0), hidden = gc_load(m, holder, 0);
+    gc_store(m, roots[1], 0, hidden);
+    gc_store(m, holder, 0, NULL);
+    paced_pause(m);
+    assert_int_equal(gc_colour_of(m, hidden), GC_WHITE);
+    step_through_cycle(m);
+    assert_int_equal(traced_bytes(m), 100 * CELL + 32);
 }
 
 HEAP_TEST(a_step_sweeps_one_block, "heap=8M") {
@@ -177,15 +202,18 @@ HEAP_TEST(a_trace_frees_stuck_counts_and_leaves_their_places_clean, "heap=8M,ver
 
 HEAP_TEST(a_backup_trace_forgets_the_trace_that_it_interrupts, "heap=8M,verify=on") {
     lxr *plan = plan_of(m);
-    roots[0] = new_box(m, 0);
-    roots[1] = new_sized(m, 0, GC_BLOCK);
+    roots[1] = new_sized(m, 1, GC_BLOCK);
     prepend(m, &roots[2], 256 * GC_KIB, 16);
     gc_collect(m, GC_MINOR);
+    roots[0] = new_box(m, 0);  /* alone in its block, which the trace therefore chooses */
     plan->survival = GC_BLOCK; /* so that a pause does not finish the marking */
     gc_step(m);
+    gc_store(m, roots[1], 0, roots[0]);
     paced_pause(m);
-    assert_true(plan->evacuates && plan->deletions_shade && plan->is_behind);
+    assert_true(plan->remembered.count && plan->deletions_shade && plan->is_behind);
+    gc_store(m, roots[1], 0, NULL);
     gc_collect(m, GC_FULL);
+    assert_int_equal(plan->grey.capacity + plan->remembered.capacity, 0);
     assert_false(plan->evacuates || plan->deletions_shade || plan->is_behind);
     for (size_t i = 0; i < 2; i++) {
         assert_int_equal(count_of(m, roots[i]), 1);

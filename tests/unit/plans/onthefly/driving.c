@@ -68,6 +68,17 @@ HELD_TEST(the_collector_thread_avoids_the_processor_that_wanted_the_cycle, "heap
     assert_int_equal(CPU_COUNT(&its), gc_max((size_t)CPU_COUNT(&own) - 1, 1));
 }
 
+HELD_TEST(a_cycle_is_wanted_once_and_called_off_by_a_step, "heap=2M") {
+    gc_otf_want_cycle(c);
+    c->pacer.has_slowed = true;
+    gc_otf_want_cycle(c);
+    assert_true(c->pacer.has_slowed);
+    c->driver.stepped = true;
+    release_driver(m);
+    hold_driver(m);
+    assert_int_equal(collections(m), 0);
+}
+
 HEAP_TEST(after_a_step_no_cycle_starts_until_the_heap_is_full, "heap=2M,nursery=0") {
     step_through_cycle(m);
     while (room(m) > 4 * GC_BLOCK) {

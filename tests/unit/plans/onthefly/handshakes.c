@@ -53,6 +53,13 @@ HEAP_TEST(a_step_sweeps_one_block_or_large_object, "heap=4M,nursery=0") {
     assert_int_equal(step_to(m, "idle"), 10 + 5 + 1);
 }
 
+HEAP_TEST(the_work_list_grows_with_the_heap, "initial-heap=1M,heap=64M") {
+    size_t capacity = collector_of(m)->marker.stack.capacity;
+    gc_budget_grow_to(&gc_heap_of(m)->budget, 16 * GC_MIB);
+    gc_step(m);
+    assert_int_equal(collector_of(m)->marker.stack.capacity, 16 * capacity);
+}
+
 /* ---- A thread that acts just before each of its answers ---- */
 
 enum { EPHEMERONS = 8 };
