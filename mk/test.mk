@@ -40,7 +40,8 @@ $(foreach suite,harness check unit models cross,$(eval build-for-$(suite): $(NEE
 
 test_objects = $(patsubst %.c,$(OUT)/$(1)/%.o,$(wildcard tests/$(2)/*.c))
 # These name no collector, so they are compiled once.
-PART_TESTS := $(patsubst %.c,$(OUT)/shared/%.o,$(wildcard tests/unit/parts/*.c))
+PART_TESTS := $(patsubst %.c,$(OUT)/shared/%.o,$(wildcard tests/unit/parts/*.c) \
+	mutators/support/log/reader.c)
 
 # $(1): a collector's name. Tests may include the headers of the runtime, the spaces and programs.
 define test_rules

@@ -4,7 +4,7 @@
 
 #include "runtime/runtime.h"
 #include "suite.h"
-#include "tests/unit/parts/log_reader.h"
+#include "tests/unit/parts/logged_world.h"
 
 /* libgc and jemalloc keep their heaps for as long as the process lasts, so each test runs the
    program anew. True in that new process, where the test is to go on. */

@@ -3,7 +3,7 @@
 
 #include "runtime/runtime.h"
 #include "suite.h"
-#include "tests/unit/parts/log_reader.h"
+#include "tests/unit/parts/logged_world.h"
 
 enum { BODY = 1000 };
 
@@ -74,14 +74,14 @@ HEAP_TEST(a_thread_blocked_for_whole_cycles_delays_nobody, "heap=8M,verify=on") 
 
 static uint64_t longest_pause(const event_log *log, const char *cause) {
     uint64_t longest = 0;
-    for (size_t i = 0; i < count_events(log, PAUSE, cause); i++)
-        longest = gc_max(longest, nth_event(log, PAUSE, cause, i).a);
+    for (size_t i = 0; i < log_count(log, LOG_PAUSE, cause); i++)
+        longest = gc_max(longest, nth_event(log, LOG_PAUSE, cause, i).a);
     return longest;
 }
 
 static bool world_was_stopped(const event_log *log) {
     for (size_t i = 0; i < log->count; i++)
-        if (log->events[i].kind == PAUSE && log->events[i].b) return true;
+        if (log->records[i].kind == LOG_PAUSE && log->records[i].b) return true;
     return false;
 }
 
@@ -112,8 +112,8 @@ LOG_TEST(threads_slow_down_but_go_on_while_one_is_slow_to_answer) {
     finish_sleeper(w->m, &s, thread);
     while (!is_idle(w->m)) gc_sleep(w->m, 100000);
     end_log(log);
-    assert_true(count_events(log, PAUSE, "pace") > 0);
-    assert_int_equal(count_events(log, PAUSE, "stall"), 0);
+    assert_true(log_count(log, LOG_PAUSE, "pace") > 0);
+    assert_int_equal(log_count(log, LOG_PAUSE, "stall"), 0);
     assert_false(world_was_stopped(log));
 }
 
@@ -220,6 +220,6 @@ LOG_TEST(pacing_and_stalls_are_logged_as_pauses) {
     allocate_middle_aged(w->m, w->roots, 32 * GC_MIB);
     assert_null(gc_alloc(w->m, 0, 0, 7 * GC_MIB));
     end_log(log);
-    assert_true(count_events(log, PAUSE, "mark") > 0);
-    assert_int_equal(count_events(log, PAUSE, "stall"), 1);
+    assert_true(log_count(log, LOG_PAUSE, "mark") > 0);
+    assert_int_equal(log_count(log, LOG_PAUSE, "stall"), 1);
 }

@@ -104,14 +104,14 @@ LIBGC_TEST(each_collection_has_three_phases_and_says_what_survived) {
     gc_collect(w->m, GC_FULL);
     gc_collect(w->m, GC_MINOR);
     end_log(log);
-    assert_int_equal(count_events(log, PHASE, NULL), 6);
+    assert_int_equal(log_count(log, LOG_PHASE, NULL), 6);
     for (size_t i = 0; i < 6; i++)
-        assert_string_equal(nth_event(log, PHASE, NULL, i).name, phases[i % 3]);
-    assert_in_range(nth_event(log, COLLECTION, NULL, 0).b, 64000, 64000 + BY_CHANCE * 1008);
-    uint64_t blocks = nth_event(log, COLLECTION, NULL, 1).b;
+        assert_string_equal(nth_event(log, LOG_PHASE, NULL, i).name, phases[i % 3]);
+    assert_in_range(nth_event(log, LOG_COLLECTION, NULL, 0).b, 64000, 64000 + BY_CHANCE * 1008);
+    uint64_t blocks = nth_event(log, LOG_COLLECTION, NULL, 1).b;
     assert_int_equal(blocks % 4096, 0);
     assert_in_range(blocks, 64000, 64000 + 2 * BY_CHANCE * 4096);
-    assert_in_range(nth_event(log, HEAP, "after", 0).a, 64000, 200000);
+    assert_in_range(nth_event(log, LOG_HEAP, "after", 0).a, 64000, 200000);
 }
 
 static void assert_markers(event_log *log, const char *options, size_t markers) {

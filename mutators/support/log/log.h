@@ -1,11 +1,11 @@
-/* The event log as the checks see it. This follows docs/event-log.md and shares no code with the
-   runtime's writer, so that the two cannot share a mistake. */
+/* The event log as the checks and the unit tests see it. This follows docs/event-log.md and shares
+   no code with the runtime's writer, so that the two cannot share a mistake. */
 #ifndef SUPPORT_LOG_H
 #define SUPPORT_LOG_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
 
 typedef enum {
     LOG_NAME = 1,
@@ -38,9 +38,10 @@ typedef struct {
 } log_record;
 
 typedef struct {
-    FILE *file;
-    char option[32]; /* makes a heap write this log */
-    log_record *records;
+    int file;            /* in memory, and shared with children */
+    char option[32];     /* makes a heap write this log */
+    char *header;        /* the JSON */
+    log_record *records; /* all but the definitions of names */
     size_t count;
     char names[LOG_MOST_NAMES + 1][LOG_NAME_SIZE];
 } event_log;
@@ -58,14 +59,15 @@ static inline uint64_t log_end_of(const log_record *interval) {
 /* ---- reader.c ---- */
 
 void log_prepare(event_log *log);
-/* Once the heap has been destroyed. False if it wrote nothing, since `events` was overridden. */
+/* Reads afresh what has reached the file. False if nothing has, since `events` was overridden. */
 bool log_read(event_log *log);
 void log_free(event_log *log);
 
 /* In these, a NULL name stands for any. */
 size_t log_count(const event_log *log, log_kind kind, const char *name);
 const log_record *log_first(const event_log *log, log_kind kind, const char *name); /* or NULL */
-uint64_t log_sum(const event_log *log, log_kind kind, const char *name);            /* of `a` */
+const log_record *log_nth(const event_log *log, log_kind kind, const char *name, size_t n);
+uint64_t log_sum(const event_log *log, log_kind kind, const char *name); /* of `a` */
 /* The thread's next record of this kind, or its first if `after` is NULL. */
 const log_record *log_next(const event_log *log, const log_record *after, log_kind kind,
                            uint32_t thread);

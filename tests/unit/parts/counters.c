@@ -2,7 +2,7 @@
 #include "runtime/observe/counters.h"
 #include "runtime/runtime.h"
 #include "tests/unit/parts/leaks.h"
-#include "tests/unit/parts/log_reader.h"
+#include "tests/unit/parts/logged_world.h"
 
 #include <malloc.h>
 #include <sched.h>
@@ -17,10 +17,10 @@ static gc_counter_id declare_sum(gc_heap *heap, const char *name) {
 static void assert_totals(const event_log *log, const char *name, uint64_t sum, uint64_t updates,
                           uint64_t peak) {
     gc_tally all = {0};
-    for (size_t i = 0; i < count_events(log, DECLARATION, name); i++) {
-        all.sum += nth_event(log, TOTAL, name, i).a;
-        all.updates += nth_event(log, TOTAL, name, i).b;
-        all.maximum = gc_max(all.maximum, nth_event(log, PEAK, name, i).a);
+    for (size_t i = 0; i < log_count(log, LOG_DECLARATION, name); i++) {
+        all.sum += nth_event(log, LOG_TOTAL, name, i).a;
+        all.updates += nth_event(log, LOG_TOTAL, name, i).b;
+        all.maximum = gc_max(all.maximum, nth_event(log, LOG_PEAK, name, i).a);
     }
     assert_int_equal(all.sum, sum);
     assert_int_equal(all.updates, updates);
@@ -39,10 +39,10 @@ LOG_TEST(a_counter_is_logged_with_its_kind_and_unit) {
     const char *const names[] = {"a-name-of-just-23-bytes", "greatest", "each",
                                  "time-in-collection"};
     for (size_t i = 0; i < LENGTH(names); i++) {
-        event declaration = nth_event(log, DECLARATION, names[i], 0);
+        log_record declaration = nth_event(log, LOG_DECLARATION, names[i], 0);
         assert_int_equal(declaration.a, i % 3 + 1);
         assert_int_equal(declaration.b, i);
-        assert_true(declaration.position < only_event(log, END, NULL).position);
+        assert_true(log_first(log, LOG_DECLARATION, names[i]) < log_first(log, LOG_END, NULL));
     }
 }
 
@@ -133,8 +133,8 @@ LOG_TEST(every_counter_of_a_full_table_has_its_own_totals) {
     end_log(log);
     for (size_t i = 0; i < count; i++)
         assert_totals(log, names[i], 103 + i + 2 * i * i, 4, gc_max(100 + i, 2 * i * i));
-    assert_int_equal(count_events(log, SAMPLE, NULL), 0);
-    assert_int_equal(count_events(log, TOTAL, NULL), 2 * 32); /* again after `destroy` */
+    assert_int_equal(log_count(log, LOG_SAMPLE, NULL), 0);
+    assert_int_equal(log_count(log, LOG_TOTAL, NULL), 2 * 32); /* again after `destroy` */
 }
 
 static void count_on_three_threads(void *heap) {
@@ -194,10 +194,10 @@ static cpu_set_t stay_on_this_processor(void) {
 
 /* The values were 1 to 20,000. Past the first 128, about 128 ln(20,000 / 128) = 647 are logged. */
 static void assert_thinned(const event_log *log, const char *name, uint32_t thread) {
-    size_t samples = count_events(log, SAMPLE, name);
+    size_t samples = log_count(log, LOG_SAMPLE, name);
     assert_in_range(samples, 128 + 500, 128 + 650);
-    for (size_t i = 0; i < 128; i++) assert_int_equal(nth_event(log, SAMPLE, name, i).a, i + 1);
-    event last = nth_event(log, SAMPLE, name, samples - 1);
+    for (size_t i = 0; i < 128; i++) assert_int_equal(nth_event(log, LOG_SAMPLE, name, i).a, i + 1);
+    log_record last = nth_event(log, LOG_SAMPLE, name, samples - 1);
     assert_in_range(last.a, 19800, 20000);
     assert_int_equal(last.thread, thread);
     assert_totals(log, name, 20000 * 20001 / 2, 20000, 20000);
@@ -231,7 +231,7 @@ LOG_TEST(counting_starts_afresh_after_a_reset) {
     end_log(log);
     assert_totals(log, "series", 3, 1, 3);
     assert_totals(log, "visits", 6, 3, 3);
-    assert_int_equal(nth_event(log, SAMPLE, "series", 10).a, 3);
+    assert_int_equal(nth_event(log, LOG_SAMPLE, "series", 10).a, 3);
 }
 
 /* ---- Programs that exit ---- */
@@ -254,7 +254,7 @@ static void assert_logged_once(event_log *log, void (*last_step)(world *w)) {
     expect_of_child(count_and_exit, &(program){log, last_step}, NULL);
     read_log(log);
     assert_totals(log, "steps", 42, 1, 42);
-    assert_int_equal(count_events(log, COUNTER, "logged"), 1);
+    assert_int_equal(log_count(log, LOG_COUNTER, "logged"), 1);
 }
 
 static void log_totals(world *w) { gc_log_totals(w->heap); }

@@ -3,17 +3,13 @@
 #include "runtime/observe/resident.h"
 #include "runtime/runtime.h"
 #include "tests/unit/parts/leaks.h"
-#include "tests/unit/parts/log_reader.h"
+#include "tests/unit/parts/logged_world.h"
 
 #include <fcntl.h>
 
 #define PLAIN "heap=16M"
 
-static uint64_t time_of(const event_log *log, event e) {
-    return only_event(log, ORIGIN, NULL).a + e.time;
-}
-
-static void assert_event(event e, uint32_t thread, uint64_t a, uint64_t b) {
+static void assert_event(log_record e, uint32_t thread, uint64_t a, uint64_t b) {
     assert_int_equal(e.thread, thread);
     assert_int_equal(e.a, a);
     assert_int_equal(e.b, b);
@@ -30,9 +26,9 @@ LOG_TEST(the_options_and_the_origin_reach_the_file_at_once) {
     snprintf(start, sizeof start, "{\"collector\": \"%s\", \"options\": {\"heap\": \"16M\", ",
              gc_collector_name());
     assert_memory_equal(log->header, start, strlen(start));
-    event origin = only_event(log, ORIGIN, "");
+    log_record origin = only_event(log, LOG_ORIGIN, "");
     assert_in_range(origin.a, before, after);
-    assert_in_range(time_of(log, origin), origin.a, after);
+    assert_in_range(origin.time, origin.a, after);
     assert_int_equal(origin.b, getpid());
 }
 
@@ -40,11 +36,11 @@ LOG_TEST(records_are_buffered_until_an_allocation_fails) {
     gc_mutator *m = open_logged_world(log, PLAIN)->m;
     for (int i = 0; i < 1000; i++) gc_log_counter(m, "early", 1);
     read_log(log);
-    assert_int_equal(count_events(log, COUNTER, "early"), 0);
+    assert_int_equal(log_count(log, LOG_COUNTER, "early"), 0);
     assert_null(gc_alloc_pinned(m, 0, 0, 32 * GC_MIB));
     read_log(log);
-    assert_int_equal(count_events(log, COUNTER, "early"), 1000);
-    assert_in_range(only_event(log, FAILED_ALLOCATION, "").a, 32 * GC_MIB, 32 * GC_MIB + 32);
+    assert_int_equal(log_count(log, LOG_COUNTER, "early"), 1000);
+    assert_in_range(only_event(log, LOG_FAILED_ALLOCATION, "").a, 32 * GC_MIB, 32 * GC_MIB + 32);
 }
 
 static void log_to_a_file_that_cannot_grow(const void *log) {
@@ -98,10 +94,10 @@ LOG_TEST(a_counter_has_its_thread_its_time_and_23_bytes_of_its_name) {
     gc_log_counter(m, "a-name-of-more-than-23-bytes", 7);
     gc_log_counter(m, "a-name-of-more-than-23-letters", 8);
     end_log(log);
-    assert_event(only_event(log, COUNTER, "hits"), 1, 5, 0);
-    assert_in_range(time_of(log, only_event(log, COUNTER, "hits")), before, after);
-    assert_event(only_event(log, COUNTER, "hit"), 1, 6, 0);
-    assert_int_equal(count_events(log, COUNTER, "a-name-of-more-than-23-"), 2);
+    assert_event(only_event(log, LOG_COUNTER, "hits"), 1, 5, 0);
+    assert_in_range(only_event(log, LOG_COUNTER, "hits").time, before, after);
+    assert_event(only_event(log, LOG_COUNTER, "hit"), 1, 6, 0);
+    assert_int_equal(log_count(log, LOG_COUNTER, "a-name-of-more-than-23-"), 2);
 }
 
 static void log_endless_names(const void *log) {
@@ -123,15 +119,15 @@ LOG_TEST(a_log_has_room_for_256_names) {
 LOG_TEST(a_thread_is_logged_with_the_kernels_number_and_what_it_allocated) {
     new_box(open_logged_world(log, PLAIN)->m, 0);
     end_log(log);
-    assert_event(only_event(log, THREAD_START, ""), 1, (uint64_t)gettid(), 0);
-    assert_event(only_event(log, THREAD_END, ""), 1, 32, 0);
+    assert_event(only_event(log, LOG_THREAD_START, ""), 1, (uint64_t)gettid(), 0);
+    assert_event(only_event(log, LOG_THREAD_END, ""), 1, 32, 0);
 }
 
 LOG_TEST(a_user_level_thread_has_no_number_in_the_kernel) {
     if (gc_baseline.native_threads_only) skip();
     open_logged_world(log, PLAIN ",threads=user");
     end_log(log);
-    assert_event(only_event(log, THREAD_START, ""), 1, 0, 0);
+    assert_event(only_event(log, LOG_THREAD_START, ""), 1, 0, 0);
 }
 
 LOG_TEST(a_pause_lasts_from_its_start_until_it_is_logged) {
@@ -140,9 +136,9 @@ LOG_TEST(a_pause_lasts_from_its_start_until_it_is_logged) {
     gc_log_pause(w->m, start, 77, "nap");
     uint64_t after = gc_now();
     end_log(log);
-    event pause = only_event(log, PAUSE, "nap");
+    log_record pause = only_event(log, LOG_PAUSE, "nap");
     assert_event(pause, 1, pause.a, 77);
-    assert_int_equal(time_of(log, pause), start);
+    assert_int_equal(pause.time, start);
     assert_in_range(start + pause.a, before, after);
 }
 
@@ -156,10 +152,10 @@ LOG_TEST(the_pauses_within_a_stall_are_logged_as_one) {
     gc_end_stall(w->m, "stall");
     gc_log_pause(w->m, gc_now(), 0, "later");
     end_log(log);
-    assert_int_equal(count_events(log, PAUSE, "inner"), 0);
-    assert_int_equal(count_events(log, PHASE, "inner"), 1);
-    assert_in_range(time_of(log, only_event(log, PAUSE, "stall")), before, within);
-    assert_int_equal(count_events(log, PAUSE, "later"), 1);
+    assert_int_equal(log_count(log, LOG_PAUSE, "inner"), 0);
+    assert_int_equal(log_count(log, LOG_PHASE, "inner"), 1);
+    assert_in_range(only_event(log, LOG_PAUSE, "stall").time, before, within);
+    assert_int_equal(log_count(log, LOG_PAUSE, "later"), 1);
 }
 
 LOG_TEST(a_request_is_logged_once_and_only_if_it_began) {
@@ -172,10 +168,10 @@ LOG_TEST(a_request_is_logged_once_and_only_if_it_began) {
     uint64_t after = gc_now();
     gc_request_end(m);
     end_log(log);
-    event request = only_event(log, REQUEST, "");
+    log_record request = only_event(log, LOG_REQUEST, "");
     assert_int_equal(request.thread, 1);
-    assert_in_range(time_of(log, request), before, within);
-    assert_in_range(time_of(log, request) + request.a, within, after);
+    assert_in_range(request.time, before, within);
+    assert_in_range(request.time + request.a, within, after);
 }
 
 /* ---- Resident memory ---- */
@@ -185,12 +181,13 @@ LOG_TEST(resident_memory_is_what_has_been_touched) {
     gc_heap *heap = open_logged_world(log, PLAIN)->heap;
     char *memory = gc_reserve(8 * touched, 0);
     gc_advise_huge_pages(memory, touched, true);
+    gc_sample_resident(heap, 0);
     memset(memory, 1, touched);
     gc_sample_resident(heap, 0);
     gc_unreserve(memory, 8 * touched);
     end_log(log);
-    assert_int_equal(count_events(log, RESIDENT, ""), 3); /* also at the start and the end */
-    assert_in_range(nth_event(log, RESIDENT, "", 1).a - nth_event(log, RESIDENT, "", 0).a,
+    assert_int_equal(log_count(log, LOG_RESIDENT, ""), 4); /* also at the start and the end */
+    assert_in_range(nth_event(log, LOG_RESIDENT, "", 2).a - nth_event(log, LOG_RESIDENT, "", 1).a,
                     touched / 2, 2 * touched);
 }
 
@@ -207,7 +204,7 @@ LOG_TEST(resident_memory_is_sampled_once_enough_time_has_passed_and_enough_is_al
         assert_int_equal(w->heap->events->resident_sampled_at > 0, steps[i].samples);
     }
     end_log(log);
-    assert_int_equal(count_events(log, RESIDENT, ""), 4);
+    assert_int_equal(log_count(log, LOG_RESIDENT, ""), 4);
 }
 
 /* ---- The end ---- */
@@ -221,11 +218,11 @@ LOG_TEST(the_end_has_the_processor_time_and_the_allocation_since_the_heap_was_ma
     gc_measurement_end(w->m);
     uint64_t most = gc_process_cpu_time() - cpu_before;
     read_log(log);
-    event end = only_event(log, END, "");
-    assert_int_equal(end.position, log->count - 1);
+    log_record end = only_event(log, LOG_END, "");
+    assert_int_equal(log->records[log->count - 1].kind, LOG_END);
     assert_in_range(end.a, least, most);
     assert_int_equal(end.b, 32);
-    assert_event(only_event(log, HEAP, "sample"), 0, w->heap->budget.charged, 16 * GC_MIB);
+    assert_event(only_event(log, LOG_HEAP, "sample"), 0, w->heap->budget.charged, 16 * GC_MIB);
 }
 
 LOG_TEST(only_what_is_counted_while_the_heap_is_destroyed_follows_the_end) {
@@ -234,14 +231,14 @@ LOG_TEST(only_what_is_counted_while_the_heap_is_destroyed_follows_the_end) {
     gc_log_counter(w->m, "late", 1);
     gc_log_slice(w->m, gc_now(), "late");
     gc_events_admit_counters(w->heap);
-    for (event_kind kind = THREAD_START; kind <= SAMPLE + 1; kind++)
+    for (log_kind kind = LOG_THREAD_START; kind <= LOG_SAMPLE + 1; kind++)
         gc_log(w->heap, (gc_event_kind)kind, 0, "parting", 0, 0);
     end_log(log);
-    assert_int_equal(count_events(log, END, NULL), 1);
-    assert_int_equal(count_events(log, COUNTER, "late") + count_events(log, PHASE, "late"), 0);
-    for (event_kind kind = THREAD_START; kind <= SAMPLE + 1; kind++)
-        assert_int_equal(count_events(log, kind, "parting"),
-                         kind == COUNTER || (kind >= DECLARATION && kind <= SAMPLE));
+    assert_int_equal(log_count(log, LOG_END, NULL), 1);
+    assert_int_equal(log_count(log, LOG_COUNTER, "late") + log_count(log, LOG_PHASE, "late"), 0);
+    for (log_kind kind = LOG_THREAD_START; kind <= LOG_SAMPLE + 1; kind++)
+        assert_int_equal(log_count(log, kind, "parting"),
+                         kind == LOG_COUNTER || (kind >= LOG_DECLARATION && kind <= LOG_SAMPLE));
 }
 
 LOG_TEST(a_profile_counts_objects_up_to_each_power_of_two) {
@@ -250,11 +247,11 @@ LOG_TEST(a_profile_counts_objects_up_to_each_power_of_two) {
     for (size_t i = 0; i < LENGTH(sizes); i++) gc_alloc_pinned(m, 0, 0, sizes[i] - 8);
     gc_count_work(gc_heap_of(m), GC_WORK_COPIED_BYTES, 1);
     end_log(log);
-    assert_event(only_event(log, COUNTER, "size-16"), 0, 2, 0);
-    assert_event(only_event(log, COUNTER, "size-32"), 0, 3, 0);
-    assert_event(only_event(log, COUNTER, "size-8192"), 0, 1, 0);
+    assert_event(only_event(log, LOG_COUNTER, "size-16"), 0, 2, 0);
+    assert_event(only_event(log, LOG_COUNTER, "size-32"), 0, 3, 0);
+    assert_event(only_event(log, LOG_COUNTER, "size-8192"), 0, 1, 0);
     size_t buckets = 0;
-    for (size_t i = 0; i < log->count; i++) buckets += !strncmp(log->events[i].name, "size-", 5);
+    for (size_t i = 0; i < log->count; i++) buckets += !strncmp(log->records[i].name, "size-", 5);
     assert_int_equal(buckets, 3);
 }
 
@@ -266,7 +263,7 @@ LOG_TEST(work_is_added_up_and_left_out_if_there_was_none) {
         gc_count_work(heap, kinds[i], 40);
         gc_count_work(heap, kinds[i], 2);
         end_log(log);
-        assert_event(only_event(log, COUNTER, names[i]), 0, 42, 0);
-        assert_int_equal(count_events(log, COUNTER, names[!i]), 0);
+        assert_event(only_event(log, LOG_COUNTER, names[i]), 0, 42, 0);
+        assert_int_equal(log_count(log, LOG_COUNTER, names[!i]), 0);
     }
 }

@@ -1,7 +1,7 @@
 /* Phases in the event log, and whose processor time they are charged. */
 #include "runtime/runtime.h"
 #include "tests/unit/parts/leaks.h"
-#include "tests/unit/parts/log_reader.h"
+#include "tests/unit/parts/logged_world.h"
 
 #include <semaphore.h>
 
@@ -12,7 +12,7 @@ static void work(void) {
 }
 
 static uint64_t time_in_collection(const event_log *log) {
-    return nth_event(log, TOTAL, "time-in-collection", 0).a;
+    return nth_event(log, LOG_TOTAL, "time-in-collection", 0).a;
 }
 
 LOG_TEST(each_phase_starts_where_the_last_one_ended) {
@@ -28,13 +28,13 @@ LOG_TEST(each_phase_starts_where_the_last_one_ended) {
     gc_enter_phase(&cycle, NULL);
     end_log(log);
 
-    uint64_t origin = only_event(log, ORIGIN, NULL).a;
-    event first = only_event(log, PHASE, "first"), second = only_event(log, PHASE, "second");
-    assert_int_equal(count_events(log, PHASE, NULL), 2);
+    log_record first = only_event(log, LOG_PHASE, "first"),
+               second = only_event(log, LOG_PHASE, "second");
+    assert_int_equal(log_count(log, LOG_PHASE, NULL), 2);
     assert_int_equal(first.thread, 9);
-    assert_in_range(origin + first.time, before, after);
+    assert_in_range(first.time, before, after);
     assert_int_equal(second.time, first.time + first.a);
-    assert_in_range(origin + second.time + second.a, origin + second.time + 1, after);
+    assert_in_range(second.time + second.a, second.time + 1, after);
     assert_true(first.b >= WORK && second.b >= WORK);
     /* libgc has as many markers as the process's first heap had. */
     if (!gc_baseline.is_baseline) assert_true(first.b + second.b <= cpu);
@@ -50,8 +50,9 @@ LOG_TEST(a_slice_is_both_a_pause_and_a_phase) {
     uint64_t after = gc_now();
     end_log(log);
 
-    event pause = only_event(log, PAUSE, "slice"), phase = only_event(log, PHASE, "slice");
-    assert_int_equal(only_event(log, ORIGIN, NULL).a + pause.time, start);
+    log_record pause = only_event(log, LOG_PAUSE, "slice"),
+               phase = only_event(log, LOG_PHASE, "slice");
+    assert_int_equal(pause.time, start);
     assert_in_range(start + pause.a, before, after);
     assert_true(pause.thread == 1 && pause.b == 0);
     assert_true(phase.thread == 1 && phase.time == pause.time && phase.a == pause.a);
@@ -108,9 +109,9 @@ LOG_TEST(a_phase_includes_the_time_of_helpers_and_of_no_other_thread) {
     log_phase_of(heap, &named, "named");
     uint64_t own = log_phase_of(heap, &stranger, "stranger");
     end_log(log);
-    assert_true(only_event(log, PHASE, "known").b >= WORK);
-    assert_true(only_event(log, PHASE, "named").b >= WORK);
-    assert_true(only_event(log, PHASE, "stranger").b < own + WORK);
+    assert_true(only_event(log, LOG_PHASE, "known").b >= WORK);
+    assert_true(only_event(log, LOG_PHASE, "named").b >= WORK);
+    assert_true(only_event(log, LOG_PHASE, "stranger").b < own + WORK);
 }
 
 static void look_for_helpers(void *heap) { gc_log_helpers_named(heap, "nobody-"); }

@@ -4,7 +4,7 @@
 #define TESTS_PLANS_KIT_H
 
 #include "runtime/runtime.h"
-#include "tests/unit/parts/log_reader.h"
+#include "tests/unit/parts/logged_world.h"
 #include "tracing/worklist.h"
 
 /* ---- Objects ---- */
@@ -197,7 +197,7 @@ static inline size_t pauses(gc_mutator *m, const char *cause) {
     fflush(events->file);
     pthread_mutex_unlock(&events->lock);
     read_log(log_of_test);
-    return count_events(log_of_test, PAUSE, cause);
+    return log_count(log_of_test, LOG_PAUSE, cause);
 }
 
 #endif

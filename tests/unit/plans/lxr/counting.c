@@ -232,7 +232,8 @@ LOGGED_TEST(what_pauses_copy_and_take_from_the_log_is_counted_exactly, "heap=32M
     gc_collect(m, GC_MINOR);
     assert_int_equal(gc_heap_of(m)->events->work[GC_WORK_REMEMBERED_SLOTS], 1);
     assert_int_equal(pauses(m, "minor"), 3);
-    assert_int_equal(nth_event(log_of_test, COLLECTION, "minor", 0).b, 20 * (3 * GC_KIB + CELL));
+    assert_int_equal(nth_event(log_of_test, LOG_COLLECTION, "minor", 0).b,
+                     20 * (3 * GC_KIB + CELL));
 }
 
 HEAP_TEST(the_work_list_grows_with_the_heap, "initial-heap=1M,heap=64M,workers=1") {

@@ -23,7 +23,7 @@ static void release_driver(gc_mutator *m) {
 
 /* The driver is held for the body, and let go even if that fails. */
 static int release_and_close(void **state) {
-    release_driver(log_of_test->world->m);
+    release_driver(world_of(log_of_test)->m);
     return free_log(state);
 }
 
