@@ -42,6 +42,7 @@ test_objects = $(patsubst %.c,$(OUT)/$(1)/%.o,$(wildcard tests/$(2)/*.c))
 # These name no collector, so they are compiled once.
 PART_TESTS := $(patsubst %.c,$(OUT)/shared/%.o,$(wildcard tests/unit/parts/*.c) \
 	mutators/support/log/reader.c)
+WRAPPED_IN_UNIT_TESTS := pthread_mutex_unlock pthread_mutex_destroy sysconf
 
 # $(1): a collector's name. Tests may include the headers of the runtime, the spaces and programs.
 define test_rules
@@ -56,7 +57,7 @@ $(OUT)/$(1)/test/unit: $(call test_objects,$(1),unit) $(call test_objects,$(1),u
 $(OUT)/$(1)/test/checked: $(call test_objects,$(1),checked)
 $(OUT)/$(1)/test/compat: $(call test_objects,$(1),compat)
 $(OUT)/$(1)/test/unit $(OUT)/$(1)/test/checked: TEST_LIBS := -lcmocka
-$(OUT)/$(1)/test/unit: TEST_LIBS += -Wl,--wrap=pthread_mutex_unlock,--wrap=pthread_mutex_destroy
+$(OUT)/$(1)/test/unit: TEST_LIBS += $(WRAPPED_IN_UNIT_TESTS:%=-Wl,--wrap=%)
 $(addprefix $(OUT)/$(1)/test/,unit checked compat): $(LIBRARY_$(1))
 	$$(call say,LD) $(CC) $(CODE_FLAGS) $(LDFLAGS) $$(filter %.o,$$^) $(LIBRARY_$(1)) \
 		$(LIBS_$(1)) $$(TEST_LIBS) -o $$@

@@ -198,7 +198,7 @@ static gc_monitor_stats contend_for_monitor(gc_mutator *m) {
     r[0] = node(m, 0);
     gc_monitor_enter(m, r[0]);
     gc_thread *rival = spawn(m, GC_LOCAL, enter_and_exit, r[0], NULL);
-    gc_sleep(m, MILLISECOND);
+    while (!gc_get_monitor_stats(m).contended_enters) gc_sleep(m, MILLISECOND);
     gc_monitor_exit(m, r[0]);
     gc_join(m, rival);
     return gc_get_monitor_stats(m);

@@ -44,9 +44,10 @@ static void require_poisoned(gc_mutator *m, size_t bytes, bool pinned, const int
     }
     gc_collect(m, GC_FULL);
     for (size_t i = 0; i < OBJECTS; i++)
-        REQUIRE(r[i] || !is_unchanged(when_old[i], pipe_ends),
-                "a dead%s object of %zu bytes is not poisoned after a full collection",
-                pinned ? " pinned" : "", bytes);
+        REQUIRE(
+            r[i] || !is_unchanged(when_old[i], pipe_ends),
+            "a dead%s object of %zu bytes is not poisoned after a full collection; see gc_poison",
+            pinned ? " pinned" : "", bytes);
 }
 
 void freed_memory_is_poisoned(trial *t) {

@@ -17,8 +17,8 @@ static void play_as_finalizer(gc_mutator *m, gc_ref obj, void *data) {
 }
 
 /* Returns when the finalizer is due, and if it is the only one, has begun. */
-static void make_due(gc_mutator *m, player *a) {
-    gc_finalize(m, new_object(m, 0, 0), play_as_finalizer, a, false);
+static void make_due(gc_mutator *m, player *who) {
+    gc_finalize(m, new_object(m, 0, 0), play_as_finalizer, who, false);
     gc_collect(m, GC_FULL);
     gc_sleep(m, MILLISECOND);
 }

@@ -15,17 +15,17 @@ static gc_ref play(gc_mutator *m, gc_ref object, void *data) {
     return NULL;
 }
 
-void start_player(gc_mutator *m, gc_scope scope, player *a, gc_ref object) {
-    a->thread = gc_spawn(m, scope, play, object, a);
-    EXPECT(a->thread, "gc_spawn returned NULL");
+void start_player(gc_mutator *m, gc_scope scope, player *who, gc_ref object) {
+    who->thread = gc_spawn(m, scope, play, object, who);
+    EXPECT(who->thread, "gc_spawn returned NULL");
 }
 
 void start_players(gc_mutator *m, gc_scope scope, player *players, size_t count) {
     for (size_t i = 0; i < count; i++) start_player(m, scope, &players[i], NULL);
 }
 
-void cue(gc_mutator *m, gc_scope scope, player *a, gc_ref object) {
-    start_player(m, scope, a, object);
+void cue(gc_mutator *m, gc_scope scope, player *who, gc_ref object) {
+    start_player(m, scope, who, object);
     gc_sleep(m, MILLISECOND);
 }
 
@@ -75,8 +75,8 @@ void expect_at(uint64_t time, uint64_t due, uint64_t slack, const char *what) {
                   (time - due) / 1000);
 }
 
-void expect_took(const player *a, uint64_t ns, uint64_t slack, const char *what) {
-    expect_at(a->ended, a->began + ns, slack, what);
+void expect_took(const player *who, uint64_t ns, uint64_t slack, const char *what) {
+    expect_at(who->ended, who->began + ns, slack, what);
 }
 
 bool has_cpus(gc_mutator *m, size_t count) {

@@ -25,10 +25,10 @@ struct player {
     _Atomic uint64_t began, ended;
 };
 
-void start_player(gc_mutator *m, gc_scope scope, player *a, gc_ref object);       /* [P] */
+void start_player(gc_mutator *m, gc_scope scope, player *who, gc_ref object);     /* [P] */
 void start_players(gc_mutator *m, gc_scope scope, player *players, size_t count); /* [P] */
 /* [P] Returns a millisecond later, when the player has begun to wait or to work. */
-void cue(gc_mutator *m, gc_scope scope, player *a, gc_ref object);
+void cue(gc_mutator *m, gc_scope scope, player *who, gc_ref object);
 void join_players(gc_mutator *m, player *players, size_t count); /* [S] */
 
 /* Keeps the CPU and reaches no safepoint. Sleeping stands in for work, which is slow to simulate.
@@ -40,7 +40,7 @@ part sleep_for, wait_on_descriptor, block_for, hog_for, compute_for, yield_for;
 
 /* `what` must have happened at `due`, or at most `slack` and a moment later. */
 void expect_at(uint64_t time, uint64_t due, uint64_t slack, const char *what);
-void expect_took(const player *a, uint64_t ns, uint64_t slack, const char *what);
+void expect_took(const player *who, uint64_t ns, uint64_t slack, const char *what);
 
 /* Whether the heap began with this many CPUs. The command line may have overridden the file. */
 bool has_cpus(gc_mutator *m, size_t count);

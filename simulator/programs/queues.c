@@ -27,9 +27,9 @@ static void notify_one(gc_mutator *m, const gc_ref *obj) {
     leave(m, *obj);
 }
 
-static void expect_status(const player *a, gc_status status) {
-    EXPECT(a->status == status, status == GC_OK ? "a thread that was notified timed out"
-                                                : "a wait ended although nobody notified it");
+static void expect_status(const player *who, gc_status status) {
+    EXPECT(who->status == status, status == GC_OK ? "a thread that was notified timed out"
+                                                  : "a wait ended although nobody notified it");
 }
 
 /* ---- Entering ---- */

@@ -198,9 +198,9 @@ void idle_cpus(gc_mutator *m, gc_ref *r) {
 
 /* ---- Descriptors ---- */
 
-static void expect_woken(const player *a, uint64_t time) {
-    EXPECT(a->status == GC_OK, "gc_wait_fd timed out, although its descriptor was ready");
-    expect_at(a->ended, time, 0, "the end of a wait for a descriptor");
+static void expect_woken(const player *who, uint64_t time) {
+    EXPECT(who->status == GC_OK, "gc_wait_fd timed out, although its descriptor was ready");
+    expect_at(who->ended, time, 0, "the end of a wait for a descriptor");
 }
 
 /* More than the scheduler takes from the kernel at once, or has room for at first. */

@@ -1,9 +1,7 @@
-/* What a collector that works beside the program promises beyond the common interface. */
+/* A collector that never stops the world goes on while one thread is blocked or slow to answer. */
 #include <semaphore.h>
 
-#include "runtime/runtime.h"
-#include "suite.h"
-#include "tests/unit/parts/logged_world.h"
+#include "plans/kit.h"
 
 enum { BODY = 1000 };
 
@@ -14,12 +12,6 @@ static void require_concurrent(void) {
 static void require_local_objects(void) {
     if (!gc_collector.tenure) skip();
 }
-
-static void require_evacuation(void) {
-    if (!gc_collector.moves_concurrently) skip();
-}
-
-static bool is_idle(gc_mutator *m) { return !strcmp(gc_phase(m), "idle"); }
 
 /* Allocates objects that outlive their youth and then die. */
 static void allocate_middle_aged(gc_mutator *m, gc_ref *ring, size_t bytes) {
@@ -74,14 +66,16 @@ HEAP_TEST(a_thread_blocked_for_whole_cycles_delays_nobody, "heap=8M,verify=on") 
 
 static uint64_t longest_pause(const event_log *log, const char *cause) {
     uint64_t longest = 0;
-    for (size_t i = 0; i < log_count(log, LOG_PAUSE, cause); i++)
-        longest = gc_max(longest, nth_event(log, LOG_PAUSE, cause, i).a);
+    EACH_RECORD(pause, log, LOG_PAUSE) {
+        if (!strcmp(pause->name, cause)) longest = gc_max(longest, pause->a);
+    }
     return longest;
 }
 
 static bool world_was_stopped(const event_log *log) {
-    for (size_t i = 0; i < log->count; i++)
-        if (log->records[i].kind == LOG_PAUSE && log->records[i].b) return true;
+    EACH_RECORD(pause, log, LOG_PAUSE) {
+        if (pause->b) return true;
+    }
     return false;
 }
 
@@ -131,95 +125,4 @@ LOG_TEST(a_large_object_is_paid_for_in_full_before_it_is_made) {
     finish_sleeper(w->m, &s, thread);
     end_log(log);
     assert_true(longest_pause(log, "pace") >= 7000000);
-}
-
-HEAP_TEST(publishing_collects_nothing_when_nothing_young_has_escaped, SMALL_HEAP) {
-    require_local_objects();
-    roots[0] = gc_alloc_pinned(m, 0, 1, 0);
-    gc_ref young = roots[1] = new_box(m, 1);
-    gc_store(m, roots[1], 0, roots[0]);
-    gc_publish(m);
-    assert_ptr_equal(roots[1], young);
-    gc_store(m, roots[0], 0, young);
-    gc_publish(m);
-    assert_ptr_not_equal(roots[1], young);
-}
-
-HEAP_TEST(a_thread_that_publishes_often_leaves_its_nursery, "heap=64M") {
-    require_local_objects();
-    roots[0] = new_box(m, 0);
-    for (size_t i = 0; i < 100000; i++) {
-        gc_ref box = new_box(m, i);
-        gc_atomic_store(m, roots[0], 0, box);
-    }
-    assert_in_range(gc_get_stats(m).collections, 1, 100);
-}
-
-HEAP_TEST(a_long_remembered_set_is_emptied_at_the_next_safepoint, SMALL_HEAP) {
-    require_local_objects();
-    roots[0] = gc_alloc(m, 0, 100000, 0);
-    gc_ref young = roots[1] = new_box(m, 1);
-    for (size_t i = 0; i < 100000; i++) gc_store(m, roots[0], i, young);
-    gc_safepoint(m);
-    assert_ptr_not_equal(roots[1], young);
-    assert_ptr_equal(gc_load(m, roots[0], 99999), roots[1]);
-}
-
-/* ---- Moving objects while threads run ---- */
-
-TEST(a_thread_with_no_room_for_a_copy_pins_the_object_for_one_cycle) {
-    require_evacuation();
-    world *w = open_world("heap=4M,verify=on,evacuate=all");
-    gc_mutator *m = w->m;
-    w->roots[0] = new_box(m, 0);
-    gc_ref box = new_box(m, 42);
-    gc_store(m, w->roots[0], 0, box);
-    while (strcmp(gc_phase(m), "evacuate")) gc_step(m);
-    gc_overdraw(&w->heap->budget, 4 * GC_MIB);
-    assert_ptr_equal(gc_load(m, w->roots[0], 0), box);
-    gc_refund(&w->heap->budget, 4 * GC_MIB);
-    while (!is_idle(m)) gc_step(m);
-    assert_ptr_equal(gc_load(m, w->roots[0], 0), box);
-    assert_int_equal(unbox(box), 42);
-
-    gc_collect(m, GC_FULL);
-    assert_ptr_not_equal(gc_load(m, w->roots[0], 0), box);
-    assert_int_equal(unbox(gc_load(m, w->roots[0], 0)), 42);
-    close_world(&(void *){w});
-}
-
-/* Each new box is alone in its region, and makes a cycle evacuate. The array's boxes stay where
-   they are until all but one die. */
-HEAP_TEST(a_slot_that_is_never_loaded_outlasts_every_colour, "heap=4M,verify=on") {
-    enum { BOXES = 4096, KEPT = 1000, COLOURS = 32 };
-    require_evacuation();
-    for (size_t cycles = COLOURS - 2; cycles <= COLOURS; cycles++) {
-        roots[0] = gc_alloc(m, 0, BOXES, 0);
-        for (size_t i = 0; i < BOXES; i++) {
-            gc_ref box = new_box(m, i);
-            gc_store(m, roots[0], i, box);
-        }
-        for (size_t i = 0; i < cycles; i++) {
-            roots[1] = new_box(m, 0);
-            gc_collect(m, GC_FULL);
-        }
-        for (size_t i = 0; i < BOXES; i++)
-            if (i != KEPT) gc_store(m, roots[0], i, NULL);
-        gc_collect(m, GC_FULL);
-        assert_int_equal(unbox(gc_load(m, roots[0], KEPT)), KEPT);
-    }
-}
-
-/* With the collector thread at rest, the program must do all the work. Only the request that cannot
-   be met stalls. */
-LOG_TEST(pacing_and_stalls_are_logged_as_pauses) {
-    require_evacuation();
-    world *w = open_logged_world(log, "heap=8M");
-    gc_step(w->m);
-    w->roots[0] = gc_alloc(w->m, 0, 2000, 0);
-    allocate_middle_aged(w->m, w->roots, 32 * GC_MIB);
-    assert_null(gc_alloc(w->m, 0, 0, 7 * GC_MIB));
-    end_log(log);
-    assert_true(log_count(log, LOG_PAUSE, "mark") > 0);
-    assert_int_equal(log_count(log, LOG_PAUSE, "stall"), 1);
 }

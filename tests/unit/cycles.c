@@ -2,10 +2,6 @@
 #include "plans/kit.h"
 #include "tests/unit/parts/leaks.h"
 
-static bool is_called(const char *name) { return !strcmp(gc_collector.name, name); }
-
-static bool is_idle(gc_mutator *m) { return in_phase(m, "idle"); }
-
 static void require_phases(void) {
     if (!gc_collector.phases) skip();
 }
@@ -14,7 +10,7 @@ static world *open_phased(const char *options) {
     require_phases();
     char all[200];
     snprintf(all, sizeof all, "%s%s", options,
-             is_called("generational") ? ",concurrent=always,nursery=128K" : "");
+             collector_is("generational") ? ",concurrent=always,nursery=128K" : "");
     return open_world(all);
 }
 
@@ -131,7 +127,7 @@ PHASED_TEST(a_cycle_in_steps_counts_exactly_what_is_reachable, "heap=2M,verify=o
     find_exactly_the_tree(m, roots);
 }
 
-PHASED_TEST(so_does_a_cycle_whose_work_list_overflows, "heap=2M,verify=on,worklist=4") {
+PHASED_TEST(a_cycle_whose_work_list_overflows_counts_exactly_too, "heap=2M,verify=on,worklist=4") {
     find_exactly_the_tree(m, roots);
 }
 
@@ -220,7 +216,7 @@ PHASED_TEST(a_heap_grows_if_it_fills_up_again_at_once, "initial-heap=2M,heap=64M
     gc_step(m);
     step_through_cycle(m);
     size_t size = heap_size(m);
-    scripted_request script = stall_until(m, is_called("onthefly") ? 3 : 2, is_idle);
+    scripted_request script = stall_until(m, collector_is("onthefly") ? 3 : 2, is_idle);
     assert_int_equal(collections(m), script.cycles[0] + 1);
     assert_true(heap_size(m) > size);
     gc_refund(budget, 3 * GC_MIB / 2);
@@ -239,7 +235,7 @@ static void allocate_until_cycle(gc_mutator *m) {
 
 /* The program only sleeps meanwhile. */
 PHASED_TEST(the_collector_thread_marks_when_the_sizer_asks_for_a_trace, "heap=64M") {
-    if (is_called("incremental")) skip();
+    if (collector_is("incremental")) skip();
     gc_heap *heap = gc_heap_of(m);
     for (int cycle = 0; cycle < 2; cycle++) {
         prepend(m, &roots[0], 1000 * CELL, CELL);
@@ -313,13 +309,14 @@ TEST(verify_finds_what_a_cycle_has_missed_before_it_is_swept) {
     require_phases();
     expect_of_child(hide_from_marker, &(negligence){"heap=4M,verify=on", false}, NULL);
     expect_of_child(hide_from_marker, &(negligence){"heap=4M,verify=on", true},
-                    is_called("incremental") ? "does not list it" : "marking has ended without it");
+                    collector_is("incremental") ? "does not list it"
+                                                : "marking has ended without it");
 }
 
 TEST(the_options_that_turn_a_deletion_barrier_off_lose_objects) {
-    const char *options = is_called("incremental") ? "heap=4M,verify=on,barrier=off"
-                          : is_called("lxr")       ? "heap=4M,verify=on,snapshot=off"
-                                                   : NULL;
+    const char *options = collector_is("incremental") ? "heap=4M,verify=on,barrier=off"
+                          : collector_is("lxr")       ? "heap=4M,verify=on,snapshot=off"
+                                                      : NULL;
     if (!options) skip();
     expect_of_child(hide_from_marker, &(negligence){options, false}, "is lost");
 }

@@ -38,6 +38,8 @@ gc_ref new_box(gc_mutator *m, uint64_t number) {
 
 uint64_t unbox(gc_ref box) { return *(uint64_t *)gc_bytes(box); }
 
+bool collector_is(const char *name) { return !strcmp(gc_collector_name(), name); }
+
 void require_precise(void) {
     if (!GC_PRECISE) skip();
 }

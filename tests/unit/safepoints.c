@@ -1,11 +1,9 @@
 /* Which calls are safepoints, and what a thread does at one. */
-#include "runtime/runtime.h"
-#include "suite.h"
+#include "spawning.h"
 
 #include <poll.h>
 
 static void do_nothing(UNUSED gc_mutator *m, UNUSED gc_ref obj, UNUSED void *data) {}
-static gc_ref hand_back(UNUSED gc_mutator *m, gc_ref arg, UNUSED void *data) { return arg; }
 
 static bool is_requested(gc_mutator *m) {
     return __atomic_load_n(&m->signals, __ATOMIC_RELAXED) & GC_SIGNAL_COLLECT;

@@ -49,6 +49,7 @@ int close_world(void **state);
 /* An object with two slots and a number. */
 gc_ref new_box(gc_mutator *m, uint64_t number);
 uint64_t unbox(gc_ref box);
+bool collector_is(const char *name);
 /* Skips the test on a baseline. */
 void require_precise(void);
 /* After a full collection. */

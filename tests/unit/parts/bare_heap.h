@@ -26,4 +26,8 @@ gc_ref *add_root(gc_heap *heap, gc_ref value);
 gc_mutator *add_thread(gc_heap *heap, size_t local_size);
 gc_request request_for(size_t size, size_t refs);
 
+static inline void leave_no_room(gc_heap *heap) {
+    gc_overdraw(&heap->budget, gc_budget_room(&heap->budget));
+}
+
 #endif

@@ -3,9 +3,9 @@
 #include "runtime/runtime.h"
 #include "tests/unit/parts/leaks.h"
 #include "tests/unit/parts/logged_world.h"
+#include "tests/unit/parts/processors.h"
 
 #include <malloc.h>
-#include <sched.h>
 
 #define PLAIN "heap=16M"
 
@@ -183,15 +183,6 @@ LOG_TEST(updates_after_the_measurement_do_not_count) {
 
 /* ---- Series ---- */
 
-/* Updates from outside a mutator are sampled for each processor apart. */
-static cpu_set_t stay_on_this_processor(void) {
-    cpu_set_t usual, one = {0};
-    sched_getaffinity(0, sizeof usual, &usual);
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
-    return usual;
-}
-
 /* The values were 1 to 20,000. Past the first 128, about 128 ln(20,000 / 128) = 647 are logged. */
 static void assert_thinned(const event_log *log, const char *name, uint32_t thread) {
     size_t samples = log_count(log, LOG_SAMPLE, name);
@@ -203,6 +194,7 @@ static void assert_thinned(const event_log *log, const char *name, uint32_t thre
     assert_totals(log, name, 20000 * 20001 / 2, 20000, 20000);
 }
 
+/* Updates from outside a mutator are sampled for each processor apart. */
 LOG_TEST(a_series_logs_its_first_values_and_then_ever_fewer) {
     world *w = open_logged_world(log, PLAIN);
     gc_counter_id own = gc_declare_counter(w->heap, "own", GC_COUNTER_SERIES, GC_UNIT_COUNT);

@@ -1,5 +1,6 @@
 /* The processor time of phases, on threads that use a known amount. */
 #include "runtime/base/cpu_time.h"
+#include "tests/unit/parts/processors.h"
 #include "tests/unit/suite.h"
 
 #include <semaphore.h>
@@ -7,15 +8,11 @@
 
 enum { MS = 1000000, WORK = 2 * MS };
 
-static void work(void) {
-    for (uint64_t end = gc_thread_cpu_time() + WORK; gc_thread_cpu_time() < end;) continue;
-}
-
 static sem_t asked, done;
 
 static void *work_once(void *unused) {
     sem_wait(&asked);
-    work();
+    work_for(WORK);
     sem_post(&done);
     sem_wait(&asked);
     return unused;
@@ -47,7 +44,7 @@ TEST(a_slice_is_not_charged_for_time_off_the_processor) {
     uint64_t before = gc_thread_cpu_time();
     gc_slice_cpu_time(&clock, gc_now(), 0);
     uint64_t start = gc_now();
-    work();
+    work_for(WORK);
     usleep(5000);
     uint64_t now = gc_now();
     uint64_t charged = gc_slice_cpu_time(&clock, now, now - start);
@@ -60,7 +57,7 @@ TEST(helpers_clocks_are_read_after_10_microseconds_of_phases_for_each) {
     gc_helper_clocks_add(&helpers, CLOCK_THREAD_CPUTIME_ID);
     gc_helper_clocks_add(&helpers, CLOCK_THREAD_CPUTIME_ID);
     for (int round = 0; round < 2; round++) {
-        work();
+        work_for(WORK);
         assert_int_equal(gc_helper_clocks_take(&helpers, 19999), 0);
         uint64_t taken = gc_helper_clocks_take(&helpers, 1);
         assert_in_range(taken, 2 * WORK, 2 * (gc_thread_cpu_time() - before - round * WORK));
@@ -94,6 +91,6 @@ TEST(slices_in_quick_succession_are_charged_their_length_and_the_next_the_less) 
     gc_slice_clock clock = {0};
     gc_slice_cpu_time(&clock, MS, 0);
     assert_int_equal(gc_slice_cpu_time(&clock, MS + 1000, hour), hour);
-    work();
+    work_for(WORK);
     assert_int_equal(gc_slice_cpu_time(&clock, 2 * MS, hour), 0);
 }

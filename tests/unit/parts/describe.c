@@ -26,7 +26,6 @@ __attribute__((format(printf, 2, 3))) static void expect(output *out, const char
     out->unread += length;
 }
 
-static bool is(const char *name) { return !strcmp(gc_collector_name(), name); }
 static const char *json(bool value) { return value ? "true" : "false"; }
 
 static void expect_options(output *out, const gc_option *option) {
@@ -42,18 +41,19 @@ static void expect_options(output *out, const gc_option *option) {
 HEAP_TEST(a_description_has_every_trait_and_every_option, SMALL_HEAP) {
     output out;
     describe(&out);
-    bool is_baseline = is("libgc") || is("malloc") || is("nogc");
+    bool is_baseline = collector_is("libgc") || collector_is("malloc") || collector_is("nogc");
     expect(&out, "{\"name\": \"%s\", \"summary\": \"%s\"", gc_collector.name, gc_collector.summary);
     expect(&out, ", \"baseline\": %s, \"precise\": %s", json(is_baseline), json(!is_baseline));
-    expect(&out, ", \"explicit_free\": %s, \"moves\": %s, \"unbounded\": %s", json(is("malloc")),
-           json(gc_collector.moves), json(is("nogc")));
+    expect(&out, ", \"explicit_free\": %s, \"moves\": %s, \"unbounded\": %s",
+           json(collector_is("malloc")), json(gc_collector.moves), json(collector_is("nogc")));
     gc_worst_case most = gc_collector.worst_case;
     expect(&out,
            ", \"worst_case\": {\"percent\": %.0f, \"per_object\": %zu, \"per_stranded\": %zu}",
            100 * most.per_byte, most.per_object, most.per_stranded);
-    expect(&out, ", \"features\": [%s]", is("malloc") ? "" : "\"ephemerons\", \"finalizers\"");
+    expect(&out, ", \"features\": [%s]",
+           collector_is("malloc") ? "" : "\"ephemerons\", \"finalizers\"");
     expect(&out, ", \"thread_models\": [\"native\"%s]",
-           is("libgc") ? "" : ", \"user\", \"combined\"");
+           collector_is("libgc") ? "" : ", \"user\", \"combined\"");
     expect(&out, ", \"phases\": [");
     for (size_t i = 0; gc_collector.phases && gc_collector.phases[i]; i++)
         expect(&out, "%s\"%s\"", i ? ", " : "", gc_collector.phases[i]);

@@ -57,10 +57,6 @@ static gc_forwarding_entry *entry_of(gc_ref obj) {
     return gc_forwarding_entry_of(gc_forwarding_at(&tables, obj), obj);
 }
 
-static void leave_no_room(gc_heap *heap) {
-    gc_overdraw(&heap->budget, gc_budget_room(&heap->budget));
-}
-
 /* ---- Filling and sorting ---- */
 
 REGIONS_TEST(the_open_region_is_used_to_its_last_byte) {

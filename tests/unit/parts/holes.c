@@ -42,10 +42,6 @@ static char *doom(holes *h, size_t offset, size_t size) {
     return block + offset;
 }
 
-static void leave_no_room(gc_heap *heap) {
-    gc_overdraw(&heap->budget, gc_budget_room(&heap->budget));
-}
-
 MEMORY_TEST(a_block_of_holes_is_charged_with_its_tables_until_it_is_empty) {
     holes *h = open_holes(heap);
     char *obj = bump(h, 40);

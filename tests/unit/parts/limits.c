@@ -1,11 +1,11 @@
 /* What the process may use. Control groups are read from mock trees of /proc and /sys. */
 #include "runtime/base/limits.h"
 #include "tests/unit/parts/leaks.h"
+#include "tests/unit/parts/processors.h"
 #include "tests/unit/suite.h"
 
 #include <ftw.h>
 #include <limits.h>
-#include <sched.h>
 #include <sys/stat.h>
 
 #define UNIFIED "30 1 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
@@ -104,9 +104,7 @@ TEST(reading_limits_leaves_no_file_open) { expect_no_leak(read_own_limits, NULL,
 /* ---- The process ---- */
 
 static void count_one_processor(UNUSED const void *unused) {
-    cpu_set_t one = {0};
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
+    stay_on_this_processor();
     assert_int_equal(gc_usable_processors(), 1);
 }
 

@@ -1,8 +1,10 @@
 /* What threads update without a lock: no update is lost, and each object has one winner. */
+#include "runtime/observe/counters.h"
 #include "spaces/cells/cells.h"
 #include "spaces/mark_region/trace.h"
 #include "spaces/nursery/local.h"
 #include "tests/unit/parts/bare_heap.h"
+#include "tests/unit/parts/processors.h"
 #include "tests/unit/parts/rival.h"
 #include "tracing/background.h"
 #include "tracing/grey_set.h"
@@ -77,6 +79,82 @@ MEMORY_TEST(threads_that_hold_the_background_work_at_once_all_count) {
     gc_background_release(work);
     assert_int_equal(work->holders, 2);
     gc_background_destroy(work);
+}
+
+/* ---- What a heap counts: the rival makes the same update, with another value ---- */
+
+typedef struct {
+    gc_heap heap;
+    gc_event_log events;
+    gc_counters counters;
+    void (*update)(gc_heap *heap, size_t value);
+} counting_heap;
+
+enum { INITIAL = 6, OWN_VALUE = 7, RIVAL_VALUE = 9, SUM = INITIAL + OWN_VALUE + RIVAL_VALUE };
+
+static void update_as_rival(void *heap) { ((counting_heap *)heap)->update(heap, RIVAL_VALUE); }
+
+/* The word at `offset` starts a page, so that the fields before it can be written freely. */
+static uint64_t word_after_race(void (*update)(gc_heap *heap, size_t value), size_t offset) {
+    counting_heap *shared = memory_divided_at(offset);
+    uint64_t *word = (uint64_t *)((char *)shared + offset);
+    shared->heap.events = &shared->events;
+    shared->heap.counters = &shared->counters;
+    shared->heap.settings.events = "never opened";
+    shared->heap.budget.size = GC_OPTION_MOST;
+    shared->counters.declared[0].kind = GC_COUNTER_SUM;
+    shared->update = update;
+    *word = INITIAL;
+    before_next_write(word, update_as_rival, shared);
+    update(&shared->heap, OWN_VALUE);
+    assert_rival_ran();
+    return *word;
+}
+
+#define AFTER_RACE(update, field) word_after_race(update, offsetof(counting_heap, field))
+
+static void raise_size(gc_heap *heap, size_t value) { gc_raise_to(&heap->budget.size, value); }
+static void lower_size(gc_heap *heap, size_t value) { gc_lower_to(&heap->budget.size, 10 - value); }
+
+TEST(a_bound_that_two_threads_move_ends_at_the_further_value) {
+    assert_int_equal(AFTER_RACE(raise_size, heap.budget.size), RIVAL_VALUE);
+    assert_int_equal(AFTER_RACE(lower_size, heap.budget.size), 10 - RIVAL_VALUE);
+}
+
+static void count_work(gc_heap *heap, size_t value) { gc_count_work(heap, 0, value); }
+static void count_size(gc_heap *heap, UNUSED size_t value) { gc_log_object_size(heap, 16); }
+static void update_counter(gc_heap *heap, size_t value) { gc_update_heap_counter(heap, 0, value); }
+
+TEST(the_log_loses_no_count_that_two_threads_make_at_once) {
+    assert_int_equal(AFTER_RACE(count_work, events.work[0]), SUM);
+    assert_int_equal(AFTER_RACE(count_size, events.objects_by_size[4]), INITIAL + 2);
+}
+
+static void race_on_one_processor(UNUSED const void *unused) {
+    stay_on_this_processor();
+    int stripe = sched_getcpu() % GC_COUNTER_STRIPES;
+    assert_int_equal(AFTER_RACE(update_counter, counters.stripes[stripe][0].sum), SUM);
+    assert_int_equal(AFTER_RACE(update_counter, counters.stripes[stripe][0].maximum), RIVAL_VALUE);
+}
+
+TEST(threads_that_share_a_processor_lose_no_update_of_a_counter) {
+    expect_of_child(race_on_one_processor, NULL, NULL);
+}
+
+static void report_bytes(gc_heap *heap, size_t value) {
+    gc_thread thread = {.heap = heap, .mutator.allocated_bytes = value};
+    gc_report_allocation(&thread.mutator);
+    gc_report_allocation(&thread.mutator);
+}
+
+static void keep_buffer(gc_heap *heap, size_t value) {
+    gc_thread thread = {.heap = heap, .mutator.allocated_bytes = value};
+    gc_pass_buffer_on(&thread.mutator);
+}
+
+TEST(threads_that_report_or_wait_at_once_are_all_counted) {
+    assert_int_equal(AFTER_RACE(report_bytes, heap.history.reported_bytes), SUM);
+    assert_int_equal(AFTER_RACE(keep_buffer, heap.buffers.keepers), INITIAL + 2);
 }
 
 /* ---- Marks ---- */

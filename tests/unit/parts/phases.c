@@ -2,14 +2,11 @@
 #include "runtime/runtime.h"
 #include "tests/unit/parts/leaks.h"
 #include "tests/unit/parts/logged_world.h"
+#include "tests/unit/parts/processors.h"
 
 #include <semaphore.h>
 
 enum { WORK = 1000000 };
-
-static void work(void) {
-    for (uint64_t end = gc_thread_cpu_time() + WORK; gc_thread_cpu_time() < end;) continue;
-}
 
 static uint64_t time_in_collection(const event_log *log) {
     return nth_event(log, LOG_TOTAL, "time-in-collection", 0).a;
@@ -20,9 +17,9 @@ LOG_TEST(each_phase_starts_where_the_last_one_ended) {
                       .timer.thread = 9};
     uint64_t before = gc_now(), cpu_before = gc_thread_cpu_time();
     gc_enter_phase(&cycle, "first");
-    work();
+    work_for(WORK);
     gc_enter_phase(&cycle, "second");
-    work();
+    work_for(WORK);
     gc_enter_phase(&cycle, NULL);
     uint64_t after = gc_now(), cpu = gc_thread_cpu_time() - cpu_before;
     gc_enter_phase(&cycle, NULL);
@@ -44,7 +41,7 @@ LOG_TEST(each_phase_starts_where_the_last_one_ended) {
 LOG_TEST(a_slice_is_both_a_pause_and_a_phase) {
     gc_mutator *m = open_logged_world(log, "heap=16M")->m;
     uint64_t start = gc_now();
-    work();
+    work_for(WORK);
     uint64_t before = gc_now();
     gc_log_slice(m, start, "slice");
     uint64_t after = gc_now();
@@ -70,7 +67,7 @@ typedef struct {
 static void *work_when_asked(void *argument) {
     helper *self = argument;
     sem_wait(&self->asked);
-    work();
+    work_for(WORK);
     sem_post(&self->done);
     sem_wait(&self->asked);
     return NULL;

@@ -21,7 +21,7 @@ static void shrink_and_give_back(gc_budget *budget) {
     gc_budget_give_back(budget);
 }
 
-/* Whether the mapping has this flag in /proc/self/smaps: "hg" for huge pages, "nh" for none. */
+/* "hg" stands for huge pages, and "nh" for none. A kernel without them passes either way. */
 static bool is_advised(const void *address, const char *flag) {
     return !kernel_has_huge_pages() || mapping_has_flag(address, flag);
 }

@@ -40,7 +40,8 @@ void assert_rival_ran(void) {
 }
 
 void *memory_divided_at(size_t offset) {
-    static char *pages;
-    if (!pages) pages = gc_reserve(2 * page_size(), page_size());
-    return (char *)memset(pages, 0, 2 * page_size()) + page_size() - offset;
+    static char *halves;
+    if (!halves) halves = gc_reserve(2 * GC_MIB, 0);
+    gc_decommit(halves, 2 * GC_MIB);
+    return halves + GC_MIB - offset;
 }

@@ -11,7 +11,7 @@ void before_next_write(const void *address, void (*rival)(void *context), void *
 /* Fails the test unless that write has come. */
 void assert_rival_ran(void);
 
-/* Zeroed memory for a structure of up to a page, in which a new page starts at `offset`. The next
+/* Zeroed memory for a structure of up to 1 MiB, in which a new page starts at `offset`. The next
    call reuses it. */
 void *memory_divided_at(size_t offset);
 

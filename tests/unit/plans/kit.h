@@ -1,5 +1,5 @@
-/* For testing a collector whose cycles have phases. After one gc_step its own thread rests, so a
-   test that steps takes the same course in every run. */
+/* For the tests of whole collectors. After one gc_step a collector's own thread rests, so a test
+   that steps takes the same course in every run. */
 #ifndef TESTS_PLANS_KIT_H
 #define TESTS_PLANS_KIT_H
 
@@ -89,6 +89,8 @@ static inline bool in_phase(gc_mutator *m, const char *phase) {
     return !strcmp(gc_phase(m), phase);
 }
 
+static inline bool is_idle(gc_mutator *m) { return in_phase(m, "idle"); }
+
 /* Takes at least one step, and returns how many. */
 static inline size_t step_to(gc_mutator *m, const char *phase) {
     enum { MOST_STEPS = 1000000 };
@@ -115,14 +117,13 @@ static inline void make_trace_due(gc_mutator *m) { gc_heap_of(m)->sizer.trace_at
 typedef struct {
     size_t cycles;                       /* whose marking the program saw begin */
     size_t idle, marking, after_marking; /* the bytes that it allocated in each */
-    size_t least_room;                   /* in the budget */
     bool counted_work;                   /* for the sizer */
 } steady_run;
 
 /* Allocates `bytes` in rings of 16 KiB, of which the array in roots[0] keeps the latest. */
 static inline steady_run run_steadily(gc_mutator *m, gc_ref *roots, size_t bytes, size_t size) {
     const size_t ring = gc_max(16 * GC_KIB, size);
-    steady_run run = {.least_room = SIZE_MAX};
+    steady_run run = {0};
     bool was_marking = false;
     for (size_t i = 0; i < bytes / ring; i++) {
         make_ring(m, &roots[1], ring, size);
@@ -131,7 +132,6 @@ static inline steady_run run_steadily(gc_mutator *m, gc_ref *roots, size_t bytes
         run.cycles += is_marking && !was_marking;
         was_marking = is_marking;
         *(is_marking ? &run.marking : in_phase(m, "idle") ? &run.idle : &run.after_marking) += ring;
-        run.least_room = gc_min(run.least_room, gc_budget_room(&gc_heap_of(m)->budget));
         run.counted_work |= gc_heap_of(m)->sizer.work_ns > 0;
     }
     return run;

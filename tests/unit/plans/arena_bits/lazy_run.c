@@ -38,7 +38,7 @@ HEAP_TEST(a_run_is_lazy_while_every_timely_object_lives, SMALL_HEAP) {
     try_timely_objects_of(m, roots, 4 * GC_LARGEST_CLASS);
 }
 
-HEAP_TEST(so_it_is_with_the_flags_in_the_headers, SMALL_HEAP ",flags=header") {
+HEAP_TEST(a_run_is_lazy_with_the_flags_in_the_headers_too, SMALL_HEAP ",flags=header") {
     try_timely_objects_of(m, roots, CELL);
 }
 

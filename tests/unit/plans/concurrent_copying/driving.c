@@ -20,7 +20,7 @@ LOGGED_TEST(a_steady_program_pays_for_each_cycle_before_the_room_has_gone, "heap
     expect_no_stall(m, roots, 512);
 }
 
-LOGGED_TEST(so_does_one_that_allocates_only_large_objects, "heap=8M") {
+LOGGED_TEST(a_program_of_large_objects_pays_for_each_cycle_in_time, "heap=8M") {
     expect_no_stall(m, roots, 24 * GC_KIB);
 }
 
@@ -69,6 +69,19 @@ HEAP_TEST(the_next_cycle_starts_with_half_as_much_room_again_as_the_last_used, "
 }
 
 /* ---- Running out of room ---- */
+
+LOGGED_TEST(only_a_request_that_cannot_be_met_stalls, "heap=8M") {
+    enum { KEPT = 2000, BYTES = 1000 };
+    gc_step(m);
+    roots[0] = gc_alloc(m, 0, KEPT, 0);
+    for (size_t i = 0; i < 32 * GC_MIB / BYTES; i++) {
+        gc_ref obj = new_sized(m, 0, 8 + BYTES);
+        gc_store(m, roots[0], i % KEPT, obj);
+    }
+    assert_null(gc_alloc(m, 0, 0, 7 * GC_MIB));
+    assert_true(pauses(m, "mark") > 0);
+    assert_int_equal(pauses(m, "stall"), 1);
+}
 
 static bool is_rationed(gc_mutator *m) { return collector_of(m)->rationed; }
 

@@ -2,6 +2,9 @@
 #include "collectors/concurrent_copying/concurrent_copying.h"
 #include "tests/unit/plans/kit.h"
 
+#include <sched.h>
+#include <sys/syscall.h>
+
 enum { SIZE = 1024, PER_REGION = GC_REGION / SIZE };
 
 /* Fills regions with objects, of which the first `kept` in each go on the list. */
@@ -119,28 +122,66 @@ HEAP_TEST(healing_a_slot_never_undoes_a_store, "heap=4M") {
     assert_ptr_equal(gc_load(m, roots[0], 0), roots[0]);
 }
 
-static gc_ref tell_and_load(gc_mutator *m, gc_ref holder, void *data) {
-    *(atomic_bool *)data = true;
+static _Thread_local bool is_loader;
+static atomic_bool loader_has_yielded;
+
+/* Stands before the C library's, to tell when the loading thread has begun to wait. */
+int sched_yield(void) {
+    if (is_loader) loader_has_yielded = true;
+    return (int)syscall(SYS_sched_yield);
+}
+
+static gc_ref load_first_slot(gc_mutator *m, gc_ref holder, UNUSED void *data) {
+    is_loader = true;
     return gc_load(m, holder, 0);
 }
 
-/* The other thread may come too late to wait, so this goes on until it has waited once. */
 LOGGED_TEST(a_load_waits_for_the_thread_that_has_claimed_its_object, "heap=4M") {
     concurrent_copying *c = collector_of(m);
-    for (uint64_t round = 1; !pauses(m, "copy"); round++) {
-        assert_true(round < 200);
-        gc_ref old = make_stale_slot(m, roots);
-        gc_forwarding_entry *entry =
-            gc_forwarding_entry_of(gc_forwarding_at(&c->forwardings, old), old);
-        assert_null(gc_claim(entry, m));
-        static atomic_bool is_loading;
-        is_loading = false;
-        gc_thread *other = gc_spawn(m, GC_GLOBAL, tell_and_load, roots[0], &is_loading);
-        AWAIT(m, is_loading);
-        gc_sleep(m, round * 200000);
-        assert_true(gc_evacuate_claimed(&c->regions, m, entry, old));
-        assert_ptr_equal(gc_join(m, other), *entry);
-        step_through_cycle(m);
+    gc_ref old = make_stale_slot(m, roots);
+    gc_forwarding_entry *entry =
+        gc_forwarding_entry_of(gc_forwarding_at(&c->forwardings, old), old);
+    assert_null(gc_claim(entry, m));
+    gc_thread *other = gc_spawn(m, GC_GLOBAL, load_first_slot, roots[0], NULL);
+    AWAIT(m, loader_has_yielded);
+    assert_true(gc_evacuate_claimed(&c->regions, m, entry, old));
+    assert_ptr_equal(gc_join(m, other), *entry);
+    assert_int_equal(pauses(m, "copy"), 1);
+    step_through_cycle(m);
+}
+
+HEAP_TEST(a_thread_with_no_room_for_a_copy_pins_the_object_for_one_cycle,
+          "heap=4M,verify=on,evacuate=all") {
+    roots[0] = new_box(m, 0);
+    gc_ref box = new_box(m, 42);
+    gc_store(m, roots[0], 0, box);
+    step_to(m, "evacuate");
+    gc_overdraw(&gc_heap_of(m)->budget, 4 * GC_MIB);
+    assert_ptr_equal(gc_load(m, roots[0], 0), box);
+    gc_refund(&gc_heap_of(m)->budget, 4 * GC_MIB);
+    step_through_cycle(m);
+    assert_ptr_equal(gc_load(m, roots[0], 0), box);
+    assert_int_equal(unbox(box), 42);
+
+    gc_collect(m, GC_FULL);
+    assert_ptr_not_equal(gc_load(m, roots[0], 0), box);
+    assert_int_equal(unbox(gc_load(m, roots[0], 0)), 42);
+}
+
+/* Each new box is alone in its region, and makes a cycle evacuate. The array's boxes stay where
+   they are until all but one die. */
+HEAP_TEST(a_slot_that_is_never_loaded_outlasts_every_colour, "heap=4M,verify=on") {
+    enum { BOXES = 4096, KEPT = 1000, COLOURS = 32 };
+    for (size_t cycles = COLOURS - 2; cycles <= COLOURS; cycles++) {
+        make_boxes(m, &roots[0], BOXES);
+        for (size_t i = 0; i < cycles; i++) {
+            roots[1] = new_box(m, 0);
+            gc_collect(m, GC_FULL);
+        }
+        for (size_t i = 0; i < BOXES; i++)
+            if (i != KEPT) gc_store(m, roots[0], i, NULL);
+        gc_collect(m, GC_FULL);
+        assert_int_equal(unbox(gc_load(m, roots[0], KEPT)), KEPT);
     }
 }
 

@@ -53,7 +53,6 @@ LOGGED_TEST(a_small_old_space_is_traced_before_it_starves_the_nursery, "heap=4M,
 
 static void expect_concurrent_cycles(gc_mutator *m, gc_ref *roots, size_t size) {
     rest(m);
-    plan_of(m)->nursery.policy.smallest = 512 * GC_KIB; /* whatever the machine's cache */
     roots[0] = gc_alloc(m, 0, 64, 0);
     prepend(m, &roots[2], GC_MIB, CELL);
     steady_run run = run_steadily(m, roots, 24 * GC_MIB, size);
@@ -69,7 +68,8 @@ LOGGED_TEST(a_steady_program_never_stops_for_a_whole_trace, ALWAYS_CONCURRENT "h
     expect_concurrent_cycles(m, roots, GC_KIB);
 }
 
-LOGGED_TEST(nor_does_one_whose_objects_are_born_old, ALWAYS_CONCURRENT "heap=8M,young-large=off") {
+LOGGED_TEST(objects_that_are_born_old_bring_no_stop_for_a_whole_trace,
+            ALWAYS_CONCURRENT "heap=8M,young-large=off") {
     expect_concurrent_cycles(m, roots, 16 * GC_KIB);
 }
 
@@ -165,6 +165,18 @@ HEAP_TEST(a_large_object_that_does_not_fit_waits_for_the_sweep, ALWAYS_CONCURREN
     size_t before = charged(m);
     gc_collector.pace(m, GC_MIB);
     assert_int_equal(charged(m), before);
+}
+
+/* ---- Pretenuring ---- */
+
+/* It lasts at most twice as long as everything has survived. */
+HEAP_TEST(the_nursery_returns_though_every_pause_is_the_pacers,
+          "heap=24M,nursery=256K,concurrent=always") {
+    prepend(m, &roots[0], 16 * GC_MIB, 32);
+    make_garbage(m, 64 * GC_MIB);
+    uint64_t before = collections(m);
+    make_garbage(m, 16 * GC_MIB);
+    assert_true(collections(m) - before >= 16 * GC_MIB / (256 * GC_KIB) - 1);
 }
 
 /* ---- Fragmentation ---- */

@@ -98,7 +98,8 @@ HEAP_TEST(with_no_room_left_a_pause_ends_marking_and_sweeps,
     assert_true(in_phase(m, "sweep"));
 }
 
-HEAP_TEST(it_also_finishes_a_search_for_dropped_objects, ALWAYS_CONCURRENT "heap=2M,worklist=4") {
+HEAP_TEST(with_no_room_left_a_pause_finishes_a_search_for_dropped_objects,
+          ALWAYS_CONCURRENT "heap=2M,worklist=4") {
     gc_budget *budget = &gc_heap_of(m)->budget;
     size_t bytes = make_mixed_tree(m, roots);
     gc_collect(m, GC_FULL);

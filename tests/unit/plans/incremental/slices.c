@@ -22,7 +22,7 @@ LOGGED_TEST(a_steady_program_stops_the_world_twice_in_a_cycle, "heap=4M,slice=8K
     expect_only_slices(m, roots, 256);
 }
 
-LOGGED_TEST(so_does_one_that_allocates_only_large_objects, "heap=4M,slice=8K") {
+LOGGED_TEST(a_program_of_large_objects_stops_the_world_twice_in_a_cycle, "heap=4M,slice=8K") {
     expect_only_slices(m, roots, 16 * GC_KIB);
 }
 

@@ -222,7 +222,7 @@ HEAP_TEST(a_backup_trace_forgets_the_trace_that_it_interrupts, "heap=8M,verify=o
     }
 }
 
-HEAP_TEST(it_also_forgets_a_sweep_that_was_pending, "heap=8M,verify=on") {
+HEAP_TEST(a_backup_trace_forgets_a_sweep_that_was_pending, "heap=8M,verify=on") {
     lxr *plan = plan_of(m);
     rest(m);
     gc_ref neighbour = roots[1] = gc_alloc_pinned(m, 0, 0, 8);

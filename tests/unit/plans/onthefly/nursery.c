@@ -166,6 +166,35 @@ HEAP_TEST(a_short_remembered_set_asks_for_no_collection, "heap=16M") {
     assert_ptr_equal(roots[1], young);
 }
 
+HEAP_TEST(publishing_collects_nothing_when_nothing_young_has_escaped, SMALL_HEAP) {
+    roots[0] = gc_alloc_pinned(m, 0, 1, 0);
+    gc_ref young = roots[1] = new_box(m, 1);
+    gc_store(m, roots[1], 0, roots[0]);
+    gc_publish(m);
+    assert_ptr_equal(roots[1], young);
+    gc_store(m, roots[0], 0, young);
+    gc_publish(m);
+    assert_ptr_not_equal(roots[1], young);
+}
+
+HEAP_TEST(a_thread_that_publishes_often_leaves_its_nursery, "heap=64M") {
+    roots[0] = new_box(m, 0);
+    for (size_t i = 0; i < 100000; i++) {
+        gc_ref box = new_box(m, i);
+        gc_atomic_store(m, roots[0], 0, box);
+    }
+    assert_in_range(gc_get_stats(m).collections, 1, 100);
+}
+
+HEAP_TEST(a_long_remembered_set_is_emptied_at_the_next_safepoint, SMALL_HEAP) {
+    roots[0] = gc_alloc(m, 0, 100000, 0);
+    gc_ref young = roots[1] = new_box(m, 1);
+    for (size_t i = 0; i < 100000; i++) gc_store(m, roots[0], i, young);
+    gc_safepoint(m);
+    assert_ptr_not_equal(roots[1], young);
+    assert_ptr_equal(gc_load(m, roots[0], 99999), roots[1]);
+}
+
 HEAP_TEST(survivors_are_packed_and_what_they_leave_is_poisoned, "heap=16M,verify=on") {
     size_t empty = charged(m);
     for (size_t count = 1; count <= 3; count++) {
