@@ -21,7 +21,7 @@ void log_fail(const char *format, ...) {
 void log_prepare(event_log *log) {
     *log = (event_log){.file = memfd_create("events", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
     LOG_REQUIRE(log->file >= 0, "there is no file to write it to");
-    snprintf(log->option, sizeof log->option, "events=/proc/self/fd/%d", log->file);
+    snprintf(log->option, sizeof log->option, "events=/dev/fd/%d", log->file);
 }
 
 void log_free(event_log *log) {

@@ -60,7 +60,7 @@ LOG_TEST(a_log_is_said_to_be_incomplete_only_if_a_write_failed) {
     assert_string_equal(run_in_child(write_a_log_as_child, log).errors, "");
     char message[100];
     snprintf(message, sizeof message,
-             "gclab: the event log /proc/self/fd/%d is incomplete: a write failed\n", log->file);
+             "gclab: the event log /dev/fd/%d is incomplete: a write failed\n", log->file);
     assert_string_equal(run_in_child(log_to_a_file_that_cannot_grow, log).errors, message);
 }
 
