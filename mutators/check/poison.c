@@ -22,6 +22,8 @@ static bool is_unchanged(witness w, const int *pipe_ends) {
            read(pipe_ends[0], &word, sizeof word) == sizeof word && word == w.word;
 }
 
+#define ADVICE "see runtime/base/poison.h"
+
 enum { OBJECTS = 120, RUN = 40 };
 
 /* Long runs of the dead free whole blocks, and lone ones leave holes. */
@@ -39,15 +41,15 @@ static void require_poisoned(gc_mutator *m, size_t bytes, bool pinned, const int
     for (size_t i = 0; i < OBJECTS; i++) {
         when_old[i] = witness_of(r[i]);
         REQUIRE(when_old[i].address == at_birth[i].address || !is_unchanged(at_birth[i], pipe_ends),
-                "an object of %zu bytes has moved, but its old place is not poisoned", bytes);
+                "an object of %zu bytes has moved, but its old place is not poisoned: " ADVICE,
+                bytes);
         if (!is_kept(i)) r[i] = NULL;
     }
     gc_collect(m, GC_FULL);
     for (size_t i = 0; i < OBJECTS; i++)
-        REQUIRE(
-            r[i] || !is_unchanged(when_old[i], pipe_ends),
-            "a dead%s object of %zu bytes is not poisoned after a full collection; see gc_poison",
-            pinned ? " pinned" : "", bytes);
+        REQUIRE(r[i] || !is_unchanged(when_old[i], pipe_ends),
+                "a dead%s object of %zu bytes is not poisoned after a full collection: " ADVICE,
+                pinned ? " pinned" : "", bytes);
 }
 
 void freed_memory_is_poisoned(trial *t) {
