@@ -124,10 +124,9 @@ static void logged_ambiguous_roots(trial *t) {
     log_free(&log);
 }
 
-/* The simulator reads the listings of the other collectors. */
 static void listed_by_baseline(trial *t) {
     enum { NODES = 1000 };
-    if (GC_PRECISE) return;
+    if (GC_PRECISE) skip("the stage `pauses` reads its listing");
     event_log log;
     period minor;
     gc_mutator *m = open_logged_heap(t, &log, "heap=4M");

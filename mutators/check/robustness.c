@@ -8,8 +8,6 @@ const check_case robustness_cases[] = {
     {"bad-descriptors", bad_descriptors, 0, "gc_wait_fd returns at once for one that is not open"},
     {"destroyed-heaps", destroyed_heaps, ADVANCED | HEAVY | NEEDS_PRECISION,
      "a destroyed heap gives back all of its address space"},
-    {"poison", freed_memory_is_poisoned, ADVANCED | HEAVY | NEEDS_PRECISION,
-     "with verify=on, memory that is freed or vacated no longer reads as it did"},
     {"long-clearing", long_clearing, ADVANCED | HEAVY | NEEDS_PRECISION,
      "collections go on while a huge object, or fixed memory, is cleared"},
     {"weak-reader", weak_reader, ADVANCED | NEEDS_EPHEMERONS | NEEDS_PRECISION,

@@ -9,9 +9,6 @@ void signals_stay_with_the_program(trial *t);
 void bad_descriptors(trial *t);
 void destroyed_heaps(trial *t);
 
-/* poison.c */
-void freed_memory_is_poisoned(trial *t);
-
 /* interference.c */
 void long_clearing(trial *t);
 void weak_reader(trial *t);

@@ -2,6 +2,7 @@
 #include "runtime/core/heap.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <unistd.h>
 
 /* A series logs its first values, this many, and then ever fewer: n values make about
@@ -183,7 +184,8 @@ static void log_totals_at_exit(int status, void *argument) {
     (void)status;
     gc_exit_notice *notice = argument;
     if (notice->process != getpid()) {
-        if (notice->heap) gc_events_drop_unwritten(notice->heap);
+        bool parent_lives = kill(notice->process, 0) == 0; /* a daemon's has left the log to it */
+        if (notice->heap && parent_lives) gc_events_drop_unwritten(notice->heap);
         return;
     }
     pthread_mutex_lock(&notice->lock);

@@ -272,3 +272,21 @@ LOG_TEST(totals_are_logged_once_however_the_program_ends) {
 LOG_TEST(a_child_of_fork_adds_nothing_to_the_log) {
     assert_logged_once(log, fork_a_child_that_exits);
 }
+
+static void become_a_daemon(UNUSED world *w) {
+    pid_t parent = getpid();
+    if (fork()) _exit(0);
+    while (kill(parent, 0) == 0) sched_yield();
+}
+
+/* The pipe closes when the daemon has exited, and so written its log. */
+LOG_TEST(a_child_of_fork_finishes_the_log_of_a_parent_that_has_gone) {
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    expect_of_child(count_and_exit, &(program){log, become_a_daemon}, NULL);
+    close(ends[1]);
+    assert_int_equal(read(ends[0], &(char){0}, 1), 0);
+    close(ends[0]);
+    read_log(log);
+    assert_int_equal(log_count(log, LOG_COUNTER, "logged"), 1);
+}

@@ -202,6 +202,7 @@ CLAIMS = (
     Claim(rf"so {_ONE} is copied", _is_copied, _FORWARDS),
     Claim(r"so it is copied out", lambda before, after: _is_copied(before, after, after.subject),
           _FORWARDS),
+    Claim(r"which does not move", lambda _, after: after.subject not in after.names(kind="old")),
     Claim(r"^Its old header now holds", lambda _, after: after.subject in after.names(kind="old")),
     Claim(r"which has been copied already",
           lambda before, after: after.subject in before.names(kind="old"), r"forwardee\("),

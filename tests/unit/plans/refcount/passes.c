@@ -77,3 +77,15 @@ HEAP_TEST(a_trace_is_made_once_cycles_have_taken_half_of_the_room, "heap=1M") {
     make_garbage(m, 2 * GC_MIB);
     assert_null(gc_watched(m, cycles));
 }
+
+HEAP_TEST(a_pass_starts_when_the_log_has_a_32nd_of_the_heap, "heap=4M") {
+    const size_t most_entries = 4 * GC_MIB / 32 / sizeof(log_entry);
+    roots[0] = gc_alloc(m, 0, 2 * most_entries, 0);
+    gc_collect(m, GC_MINOR);
+    size_t stores = 0;
+    for (uint64_t before = collections(m); collections(m) == before; gc_safepoint(m)) {
+        assert_true(stores < 2 * most_entries);
+        gc_store(m, roots[0], stores++, roots[0]);
+    }
+    assert_in_range(stores, most_entries, most_entries + most_entries / 8);
+}
