@@ -20,6 +20,7 @@ class Mutant:
     old: str | list[str]  # several, if the fault is in several places
     new: str | list[str]
     flags: tuple[str, ...] = ()  # for gclab check
+    quick: bool = True  # or else it takes the check at its full size
 
     def applied_to(self, source: str) -> str:
         """Spacing is ignored, so that a mutant survives reformatting."""
@@ -73,7 +74,7 @@ def main() -> int:
     parser.add_argument("--case", action="append", default=[], help="check only this case or stage")
     parser.add_argument("--tree", type=Path, help="keep the copy and its build here, for next time")
     args = parser.parse_args()
-    mutants = [replace(each, flags=(*QUICK, *each.flags, *case_flags(args.case)))
+    mutants = [replace(each, flags=(*QUICK * each.quick, *each.flags, *case_flags(args.case)))
                for each in load() if any(pattern in each.name for pattern in args.patterns or [""])]
     with copied_tree(args.tree and args.tree.resolve()) as tree:
         if complaints := stale(mutants, tree.root) if mutants else ["no mutant has such a name"]:
