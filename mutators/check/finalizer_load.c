@@ -65,8 +65,10 @@ static void finalize_after_a_nap(gc_mutator *m, gc_ref obj, void *data) {
 
 enum { TRICKLED_HEAPS = 4 };
 
-/* Returns the number of collections. With no finalizer to keep them, objects are held a while. */
-static uint64_t run_trickle(trial *t, gc_finalizer *finalizer) {
+typedef enum { FINALIZED, HELD_A_WHILE, DROPPED } fate;
+
+/* Returns the number of collections. */
+static uint64_t run_trickle(trial *t, fate objects) {
     enum { OBJECT_BYTES = 16 * KIB, IN_HEAP = 4 * MIB / OBJECT_BYTES };
     gc_mutator *m = open_heap(t, "heap=4M");
     gc_root *held = gc_root_new(m, node_sized(m, 0, IN_HEAP / 4, 0));
@@ -74,13 +76,11 @@ static uint64_t run_trickle(trial *t, gc_finalizer *finalizer) {
     for (size_t i = 0; i < (size_t)TRICKLED_HEAPS * IN_HEAP; i++) {
         if (i % 4 == 0) node_sized(m, i, 0, OBJECT_BYTES);
         gc_ref obj = node_sized(m, i, 0, OBJECT_BYTES);
-        if (finalizer)
-            gc_finalize(m, obj, finalizer, NULL, false);
-        else
-            gc_store(m, gc_root_get(m, held), i % (IN_HEAP / 4), obj);
+        if (objects == FINALIZED) gc_finalize(m, obj, finalize_after_a_nap, NULL, false);
+        if (objects == HELD_A_WHILE) gc_store(m, gc_root_get(m, held), i % (IN_HEAP / 4), obj);
         uint64_t before = collections;
         collections = gc_get_stats(m).collections;
-        if (finalizer && collections > before) gc_sleep(m, MILLISECOND);
+        if (objects == FINALIZED && collections > before) gc_sleep(m, MILLISECOND);
     }
     gc_root_release(m, held);
     close_heap(t);
@@ -91,10 +91,12 @@ static uint64_t run_trickle(trial *t, gc_finalizer *finalizer) {
    A few finalizers end between any two collections, so each makes just enough room to go on. */
 void finalizer_trickle(trial *t) {
     enum { MOST_FOR_EACH_HEAP = 20 };
-    uint64_t collections = run_trickle(t, finalize_after_a_nap);
-    /* A small nursery is collected more often than this, with finalizers or without. */
+    uint64_t collections = run_trickle(t, FINALIZED);
+    /* Some collect more often than this with no finalizer at all: one with a small nursery when
+       objects die young, and one that bounds its pauses' survivors when they do not. */
     REQUIRE(collections <= (uint64_t)TRICKLED_HEAPS * MOST_FOR_EACH_HEAP ||
-                collections <= 2 * run_trickle(t, NULL),
+                collections <= 2 * run_trickle(t, DROPPED) ||
+                collections <= 2 * run_trickle(t, HELD_A_WHILE),
             "%d heapfuls of garbage with slow finalizers took %" PRIu64 " collections",
             TRICKLED_HEAPS, collections);
 }
