@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-NOT_COPIED = ("build", "results", "docs")
+NOT_COPIED = ("build", "results")
 NO_VERDICT = "the check stopped: "
 VIEWER = "viewer"  # in the place of a case's name
 QUICK = ("--quick",)
