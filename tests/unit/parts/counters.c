@@ -290,3 +290,21 @@ LOG_TEST(a_child_of_fork_finishes_the_log_of_a_parent_that_has_gone) {
     read_log(log);
     assert_int_equal(log_count(log, LOG_COUNTER, "logged"), 1);
 }
+
+static void destroy_at_exit(UNUSED int status, void *w) { close_world(w); }
+
+/* Handlers run in reverse order, so this one follows the heap's own, as a C++ destructor may. */
+static void count_and_destroy_at_exit(const void *log) {
+    static world *w;
+    on_exit(destroy_at_exit, (void *)&w);
+    w = open_logged_world((event_log *)log, PLAIN);
+    gc_update_counter(w->m, declare_sum(w->heap, "steps"), 42);
+    exit(0);
+}
+
+LOG_TEST(a_heap_can_be_destroyed_after_its_exit_handler_has_run) {
+    expect_of_child(count_and_destroy_at_exit, log, NULL);
+    read_log(log);
+    assert_totals(log, "steps", 42, 1, 42);
+    assert_int_equal(log_count(log, LOG_END, NULL), 1);
+}

@@ -65,3 +65,16 @@ LARGE_TEST(a_dead_large_object_is_left_or_zeroed_by_the_sweeper_or_poisoned_unde
     heap->settings.verify = true;
     assert_true(gc_is_poisoned(last_word_once_freed(space)));
 }
+
+/* A barrier's log or the table of hashes may have taken the heap past its limit. */
+LARGE_TEST(repacking_needs_no_room_even_in_an_overdrawn_heap) {
+    new_large(space, 9000);
+    gc_overdraw(&heap->budget, heap->budget.size);
+    size_t charged = heap->budget.charged;
+    gc_large_moves moves = gc_large_repack(space);
+    GC_VECTOR_FREE(&moves);
+    assert_int_equal(heap->budget.charged, charged);
+    assert_int_equal(bytes_by(gc_each_object, heap), 9000);
+    assert_null(new_large(space, SIZE));
+    gc_refund(&heap->budget, heap->budget.size);
+}

@@ -1,7 +1,10 @@
 /* The option parser, on a table of its own. */
 #include "runtime/config/options.h"
+#include "runtime/base/platform.h"
 #include "tests/unit/parts/leaks.h"
 #include "tests/unit/suite.h"
+
+#include <printf.h>
 
 typedef struct {
     size_t size, count, mode;
@@ -140,4 +143,27 @@ static void set_a_wrong_default(UNUSED const void *unused) {
 
 TEST(a_default_that_its_option_refuses_is_named) {
     expect_of_child(set_a_wrong_default, NULL, "the option count refuses its own default, many");
+}
+
+/* A machine need have no locale with a decimal comma, so printf is made to write one. */
+static int write_with_comma(FILE *out, UNUSED const struct printf_info *info,
+                            UNUSED const void *const *arguments) {
+    return fprintf(out, "%s", "2,5");
+}
+
+static int take_a_double(UNUSED const struct printf_info *info, size_t most, int *types,
+                         UNUSED int *sizes) {
+    if (most) types[0] = PA_DOUBLE;
+    return 1;
+}
+
+static void echo_under_another_locale(UNUSED const void *argument) {
+    const gc_option number = {"n", GC_OPTION_NUMBER, 0, "2.5", "", .most = 9};
+    char buffer[32];
+    register_printf_specifier('g', write_with_comma, take_a_double);
+    gc_fatal("n=%s;", gc_option_format(&number, &(double){2.5}, buffer));
+}
+
+TEST(a_fraction_is_echoed_with_a_point_in_any_locale) {
+    expect_of_child(echo_under_another_locale, NULL, "n=2.5;");
 }
