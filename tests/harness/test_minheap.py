@@ -5,6 +5,7 @@ import os
 import queue
 import re
 import subprocess
+import uuid
 
 import pytest
 from hypothesis import given, settings, strategies
@@ -67,9 +68,11 @@ def test_a_search_ends_when_nothing_or_anything_is_enough(tmp_path):
 
 
 def test_the_command_brackets_the_minimum_and_caches_by_what_matters(gclab, puppet):
+    unused = f"--arg={uuid.uuid4()}"  # the cache outlasts a run of the tests
+
     def search(nodes, *more):
         return json.loads(gclab("minheap", "copying", puppet, "--arg=hold", f"--arg={nodes}",
-                                "--json", *more).stdout)
+                                unused, "--json", *more).stdout)
 
     found = search(4096)
     assert 8 * MIB <= found["bytes"] <= found["too_small"] * 1.02 < 12 * MIB
